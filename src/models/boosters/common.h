@@ -1,0 +1,55 @@
+#pragma once
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <string>
+#include <string_view>
+
+#include "models/invalid.h"
+
+namespace firkin {
+
+/// Both libraries recurse once a level to dump or explain a tree, and size a buffer by the square
+/// of the depth in 32 bits. This depth fits a stack of 2 MiB; trained trees stay far below it.
+inline constexpr int kMaxBoosterDepth = 2000;
+
+/// Both libraries allocate by the number of outputs, which costs a file only a few digits.
+inline constexpr std::int64_t kMaxBoosterOutputs = 1 << 20;
+
+/// Text from a file, made short and safe to print.
+inline std::string excerpt(std::string_view text) {
+  constexpr std::size_t kLongest = 60;
+  return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
+}
+
+template <class Names>
+bool is_among(std::string_view name, const Names& names) {
+  return std::find(std::begin(names), std::end(names), name) != std::end(names);
+}
+
+inline bool consists_of(std::string_view text, std::string_view alphabet) {
+  return text.find_first_not_of(alphabet) == std::string_view::npos;
+}
+
+inline void check_booster_depth(int depth) {
+  if (depth > kMaxBoosterDepth) {
+    unchecked("there are more than {} levels, which could overflow the stack", kMaxBoosterDepth);
+  }
+}
+
+/// Calls `read`, and adds the tree's number to whatever it finds wrong.
+template <class Read>
+auto in_booster_tree(std::size_t index, const Read& read) {
+  try {
+    return read();
+  } catch (const InvalidModel& error) {
+    invalid("in tree {}, {}", index, error.what());
+  } catch (const UncheckedModel& error) {
+    unchecked("in tree {}, {}", index, error.what());
+  }
+}
+
+}  // namespace firkin

@@ -1,0 +1,179 @@
+#include "models/boosters/lightgbm_text.h"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstring>
+
+#include "models/boosters/common.h"
+
+namespace firkin {
+namespace {
+
+// The longest double that LightGBM prints has 24 characters.
+constexpr std::ptrdiff_t kLongestReal = 32;
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+/// Returns the end of the digits at `from`. Most of a model is digits, so this takes 8 at a time.
+const char* skip_digits(const char* from, const char* end) {
+  while (end - from >= 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, from, sizeof word);
+    // A digit becomes 0 to 9, and adding 0x76 sets the top bit of anything larger.
+    word ^= 0x3030303030303030;
+    const std::uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
+    if (others != 0) return from + std::countr_zero(others) / 8;
+    from += 8;
+  }
+  while (from != end && is_digit(*from)) ++from;
+  return from;
+}
+
+/// Returns the end of the real number that starts at `from`, or null if there is none.
+const char* skip_real(const char* from, const char* end) {
+  if (*from == '-') ++from;
+  const char* next = skip_digits(from, end);
+  if (next == from) {
+    const std::string_view rest(from, end);
+    return rest.starts_with("inf") || rest.starts_with("nan") ? from + 3 : nullptr;
+  }
+  if (next != end && *next == '.') {
+    from = next + 1;
+    next = skip_digits(from, end);
+    if (next == from) return nullptr;
+  }
+  if (end - next > 2 && next[0] == 'e' && (next[1] == '-' || next[1] == '+')) {
+    from = next + 2;
+    next = skip_digits(from, end);
+    if (next == from || next - from > 3) return nullptr;
+  }
+  return next;
+}
+
+/// Reads an integer of up to 18 digits into `value`. Returns its end, or null if there is none.
+const char* read_integer(const char* from, const char* end, std::int64_t& value) {
+  const bool is_negative = *from == '-';
+  if (is_negative) ++from;
+  const char* const limit = from + std::min<std::ptrdiff_t>(end - from, 18);
+  const char* next = from;
+  for (value = 0; next != limit && is_digit(*next); ++next) value = value * 10 + (*next - '0');
+  if (is_negative) value = -value;
+  return next == from ? nullptr : next;
+}
+
+/// Calls `read(from, end)` at each word of the field. It returns where the word's number ends.
+template <class Read>
+void read_numbers(const LightgbmField& field, std::size_t count, const Read& read) {
+  const char* from = field.value.data();
+  const char* const end = from + field.value.size();
+  std::size_t found = 0;
+  while (from != end) {
+    if (*from == ' ') {
+      ++from;
+      continue;
+    }
+    const char* const next = read(from, end);
+    if (next == nullptr || (next != end && *next != ' ')) {
+      const std::string_view rest(from, end);
+      invalid("{} cannot hold {}", field.key, excerpt(rest.substr(0, rest.find(' '))));
+    }
+    ++found;
+    from = next == end ? end : next + 1;
+  }
+  if (found != count) invalid("{} has {} values, not {}", field.key, found, count);
+}
+
+}  // namespace
+
+std::int64_t LightgbmField::integer(std::int64_t least, std::int64_t most) const {
+  std::int64_t number = 0;
+  read_numbers(*this, 1,
+               [&](const char* from, const char* end) { return read_integer(from, end, number); });
+  if (number < least || number > most) {
+    invalid("{} is {}, but must be from {} to {}", key, number, least, most);
+  }
+  return number;
+}
+
+template <class T>
+std::vector<T> LightgbmField::integers(std::size_t count) const {
+  std::vector<T> numbers;
+  numbers.reserve(std::min(count, value.size()));
+  read_numbers(*this, count, [&](const char* from, const char* end) {
+    std::int64_t number = 0;
+    const char* const next = read_integer(from, end, number);
+    numbers.push_back(static_cast<T>(number));
+    return numbers.back() == number ? next : nullptr;
+  });
+  return numbers;
+}
+
+template std::vector<std::int32_t> LightgbmField::integers(std::size_t) const;
+template std::vector<std::uint32_t> LightgbmField::integers(std::size_t) const;
+
+void LightgbmField::check_reals(std::size_t count) const {
+  read_numbers(*this, count, [](const char* from, const char* end) {
+    const char* const next = skip_real(from, end);
+    return next != nullptr && next - from <= kLongestReal ? next : nullptr;
+  });
+}
+
+std::vector<double> LightgbmField::reals() const {
+  std::vector<double> numbers;
+  for (const std::string_view word : words()) {
+    const char* const end = word.data() + word.size();
+    if (std::from_chars(word.data(), end, numbers.emplace_back()).ec != std::errc()) {
+      invalid("{} cannot hold {}", key, excerpt(word));
+    }
+  }
+  return numbers;
+}
+
+std::vector<std::string_view> LightgbmField::words() const {
+  std::vector<std::string_view> found;
+  for (std::size_t start = 0; start < value.size();) {
+    const std::size_t end = std::min(value.find(' ', start), value.size());
+    if (end > start) found.push_back(value.substr(start, end - start));
+    start = end + 1;
+  }
+  return found;
+}
+
+std::string_view LightgbmLines::next() {
+  const std::size_t length = rest_.find('\n');
+  if (length == std::string_view::npos) invalid("the model's text ends too early");
+  const std::string_view line = rest_.substr(0, length);
+  rest_.remove_prefix(length + 1);
+  return line;
+}
+
+bool LightgbmLines::skip(std::string_view line) {
+  if (!rest_.starts_with(line) || !rest_.substr(line.size()).starts_with('\n')) return false;
+  rest_.remove_prefix(line.size() + 1);
+  return true;
+}
+
+void LightgbmLines::expect(std::string_view line) {
+  if (!skip(line)) missing(line.empty() ? "an empty line" : line);
+}
+
+std::optional<LightgbmField> LightgbmLines::optional_field(std::string_view key) {
+  if (!rest_.starts_with(key) || !rest_.substr(key.size()).starts_with('=')) return std::nullopt;
+  const std::string_view line = next();
+  return LightgbmField{line.substr(0, key.size()), line.substr(key.size() + 1)};
+}
+
+LightgbmField LightgbmLines::field(std::string_view key) {
+  if (const auto found = optional_field(key)) return *found;
+  missing(key);
+}
+
+void LightgbmLines::missing(std::string_view wanted) const {
+  if (rest_.find('\n') == std::string_view::npos) invalid("the model's text ends too early");
+  // Another release may have a line here that firkin does not know.
+  unchecked("the model's text has {} where firkin expects {}",
+            excerpt(rest_.substr(0, rest_.find('\n'))), wanted);
+}
+
+}  // namespace firkin
