@@ -2,8 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+#include <regex>
 #include <string>
 
+#include "models/boosters/number_scan.h"
 #include "models/invalid.h"
 
 namespace firkin {
@@ -72,6 +75,24 @@ void check_text(std::string_view from, std::string_view to) {
   check(replaced(model_text(), from, to));
 }
 
+TEST(CountDecimals, AgreesWithARegularExpressionAtEveryOffset) {
+  const std::regex real(R"(-?\d+(\.\d+)?(e[+-]\d+)?)");
+  const std::regex integer(R"(-?\d+)");
+  constexpr std::string_view kLetters = "000119999..ee+--/:\xb1";
+  std::mt19937 random(0);  // NOLINT(bugprone-random-generator-seed)
+  for (int trial = 0; trial < 20000; ++trial) {
+    std::string word;
+    for (auto size = random() % 7 + 1; size > 0; --size)
+      word += kLetters[random() % kLetters.size()];
+    const std::string text = "7" + std::string(trial % 70 + 1, ' ') + word;
+    for (const bool whole : {false, true}) {
+      const bool matches = std::regex_match(word, whole ? integer : real);
+      ASSERT_EQ(count_decimals(text, whole).value_or(0), matches ? 2U : 0U) << text;
+      ASSERT_EQ(count_decimals(text + " 1", whole).value_or(0), matches ? 3U : 0U) << text;
+    }
+  }
+}
+
 TEST(LightgbmModel, ReadsASoundModel) {
   const std::string text = model_text();
   const LightgbmModel model(text);
@@ -98,7 +119,7 @@ TEST(LightgbmModel, RefusesNumbersThatLightgbmWouldMisread) {
                  InvalidModel)
         << number;
   }
-  for (const char* number : {".5", "5.", "1e", "1e+", "1e+1000", "nanx", "--1", "1,5", "\xff"}) {
+  for (const char* number : {".5", "5.", "1e", "1e+", "1.2.3", "nanx", "--1", "1,5", "\xff"}) {
     EXPECT_THROW(check_tree("-0.25", number), InvalidModel) << number;
   }
   EXPECT_THROW(check_tree("4294967295", "4294967296"), InvalidModel);

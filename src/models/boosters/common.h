@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <string>
 #include <string_view>
 
@@ -25,9 +24,14 @@ inline std::string excerpt(std::string_view text) {
   return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }
 
+/// Equality, without a call to memcmp for most names that differ.
+inline bool same_name(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && (a.empty() || (a.front() == b.front() && a == b));
+}
+
 template <class Names>
 bool is_among(std::string_view name, const Names& names) {
-  return std::find(std::begin(names), std::end(names), name) != std::end(names);
+  return std::ranges::any_of(names, [&](std::string_view known) { return same_name(name, known); });
 }
 
 inline bool consists_of(std::string_view text, std::string_view alphabet) {

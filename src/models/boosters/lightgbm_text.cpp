@@ -1,60 +1,30 @@
 #include "models/boosters/lightgbm_text.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
-#include <cstring>
 
 #include "models/boosters/common.h"
+#include "models/boosters/number_scan.h"
 
 namespace firkin {
 namespace {
 
-// The longest double that LightGBM prints has 24 characters.
-constexpr std::ptrdiff_t kLongestReal = 32;
-
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-/// Returns the end of the digits at `from`. Most of a model is digits, so this takes 8 at a time.
-const char* skip_digits(const char* from, const char* end) {
-  while (end - from >= 8) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, from, sizeof word);
-    // A digit becomes 0 to 9, and adding 0x76 sets the top bit of anything larger.
-    word ^= 0x3030303030303030;
-    const std::uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
-    if (others != 0) return from + std::countr_zero(others) / 8;
-    from += 8;
-  }
-  while (from != end && is_digit(*from)) ++from;
-  return from;
-}
-
-/// Returns the end of the real number that starts at `from`, or null if there is none.
-const char* skip_real(const char* from, const char* end) {
-  if (*from == '-') ++from;
-  const char* next = skip_digits(from, end);
-  if (next == from) {
-    const std::string_view rest(from, end);
-    return rest.starts_with("inf") || rest.starts_with("nan") ? from + 3 : nullptr;
-  }
-  if (next != end && *next == '.') {
-    from = next + 1;
-    next = skip_digits(from, end);
-    if (next == from) return nullptr;
-  }
-  if (end - next > 2 && next[0] == 'e' && (next[1] == '-' || next[1] == '+')) {
-    from = next + 2;
-    next = skip_digits(from, end);
-    if (next == from || next - from > 3) return nullptr;
-  }
-  return next;
-}
-
 /// Reads an integer of up to 18 digits into `value`. Returns its end, or null if there is none.
-const char* read_integer(const char* from, const char* end, std::int64_t& value) {
+[[gnu::always_inline]] inline const char* read_integer(const char* from, const char* end,
+                                                       std::int64_t& value) {
   const bool is_negative = *from == '-';
-  if (is_negative) ++from;
+  from += is_negative;
+  // Most integers in a tree have one or two digits, in an order that no branch could predict.
+  if (end - from > 2) {
+    const bool has_two = is_digit(from[1]);
+    if (is_digit(from[0]) && from[1 + has_two] == ' ') {
+      value = (from[0] - '0') * 10 * has_two + (from[has_two] - '0');
+      value *= 1 - 2 * is_negative;
+      return from + 1 + has_two;
+    }
+  }
   const char* const limit = from + std::min<std::ptrdiff_t>(end - from, 18);
   const char* next = from;
   for (value = 0; next != limit && is_digit(*next); ++next) value = value * 10 + (*next - '0');
@@ -112,10 +82,16 @@ std::vector<T> LightgbmField::integers(std::size_t count) const {
 template std::vector<std::int32_t> LightgbmField::integers(std::size_t) const;
 template std::vector<std::uint32_t> LightgbmField::integers(std::size_t) const;
 
+void LightgbmField::check_integers(std::size_t count) const {
+  if (count_decimals(value, true) != count) integers(count);
+}
+
 void LightgbmField::check_reals(std::size_t count) const {
+  if (count_decimals(value, false) == count) return;
   read_numbers(*this, count, [](const char* from, const char* end) {
-    const char* const next = skip_real(from, end);
-    return next != nullptr && next - from <= kLongestReal ? next : nullptr;
+    const std::string_view word(from, std::find(from, end, ' '));
+    const bool is_special = word == "inf" || word == "-inf" || word == "nan" || word == "-nan";
+    return is_special || count_decimals(word, false) ? from + word.size() : nullptr;
   });
 }
 

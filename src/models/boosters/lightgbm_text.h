@@ -23,7 +23,8 @@ struct LightgbmField {
   template <class T = std::int32_t>
   std::vector<T> integers(std::size_t count) const;
 
-  /// Checks that the value is exactly `count` real numbers, without the cost of converting them.
+  /// Check that the value is exactly `count` numbers, without the cost of converting them.
+  void check_integers(std::size_t count) const;
   void check_reals(std::size_t count) const;
 
   /// The numbers of a value that passed `check_reals`.

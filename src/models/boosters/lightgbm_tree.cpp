@@ -42,10 +42,13 @@ int check_children(const LightgbmTree& tree) {
         invalid("split {} has child {}, but the tree has {} splits and {} leaves", split, child,
                 splits, leaves);
       }
-      if (child == 0 || child == split || depths[leaves + child] != 0) {
+      // As unsigned, a leaf is larger than any split, which saves an unpredictable branch.
+      if (static_cast<std::uint32_t>(child) <= split || depths[leaves + child] != 0) {
+        if (child > 0 && child < split && depths[leaves + child] == 0) {
+          unchecked("split {} comes before its parent", child);
+        }
         invalid("split {} has child {}, which is already in the tree", split, child);
       }
-      if (child > 0 && child < split) unchecked("split {} comes before its parent", child);
       depths[leaves + child] = static_cast<std::int16_t>(depth);
     }
   }
@@ -62,12 +65,13 @@ bool read_statistics(LightgbmLines& lines, const LightgbmTree& tree) {
   const auto leaf_weights = lines.optional_field("leaf_weight");
   const bool has_leaf_weights = leaf_weights && !is_lost(*leaf_weights);
   if (has_leaf_weights) leaf_weights->check_reals(tree.leaves);
-  if (const auto counts = lines.field("leaf_count"); !is_lost(counts)) counts.integers(tree.leaves);
+  if (const auto counts = lines.field("leaf_count"); !is_lost(counts))
+    counts.check_integers(tree.leaves);
   real_field(lines, "internal_value", tree.splits());
   if (const auto weights = lines.optional_field("internal_weight")) {
     weights->check_reals(tree.splits());
   }
-  lines.field("internal_count").integers(tree.splits());
+  lines.field("internal_count").check_integers(tree.splits());
   return has_leaf_weights;
 }
 

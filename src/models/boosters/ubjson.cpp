@@ -200,7 +200,7 @@ std::int32_t UbjsonValue::count() const {
 
 const UbjsonValue* UbjsonValue::find(std::string_view key) const {
   for (const UbjsonValue& member : members()) {
-    if (member.key_ == key) return &member;
+    if (same_name(member.key_, key)) return &member;
   }
   return nullptr;
 }

@@ -1,0 +1,13 @@
+#pragma once
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+namespace firkin {
+
+/// Counts the numbers in `text` without converting them, 64 bytes at a time. They are separated by
+/// spaces and match `-?D(\.D)?(e[+-]D)?`, or just `-?D` if `whole`, where D is one or more digits.
+/// Returns nothing if `text` holds anything else, or a number of over 63 characters.
+std::optional<std::size_t> count_decimals(std::string_view text, bool whole);
+
+}  // namespace firkin
