@@ -1,9 +1,9 @@
 #include "models/boosters/lightgbm_model.h"
 
 #include <gtest/gtest.h>
+#include <regex.h>
 
 #include <random>
-#include <regex>
 #include <string>
 
 #include "models/boosters/number_scan.h"
@@ -76,8 +76,10 @@ void check_text(std::string_view from, std::string_view to) {
 }
 
 TEST(CountDecimals, AgreesWithARegularExpressionAtEveryOffset) {
-  const std::regex real(R"(-?\d+(\.\d+)?(e[+-]\d+)?)");
-  const std::regex integer(R"(-?\d+)");
+  regex_t real;
+  regex_t integer;
+  ASSERT_EQ(regcomp(&real, "^-?[0-9]+([.][0-9]+)?(e[+-][0-9]+)?$", REG_EXTENDED), 0);
+  ASSERT_EQ(regcomp(&integer, "^-?[0-9]+$", REG_EXTENDED), 0);
   constexpr std::string_view kLetters = "000119999..ee+--/:\xb1";
   std::mt19937 random(0);  // NOLINT(bugprone-random-generator-seed)
   for (int trial = 0; trial < 20000; ++trial) {
@@ -86,11 +88,13 @@ TEST(CountDecimals, AgreesWithARegularExpressionAtEveryOffset) {
       word += kLetters[random() % kLetters.size()];
     const std::string text = "7" + std::string(trial % 70 + 1, ' ') + word;
     for (const bool whole : {false, true}) {
-      const bool matches = std::regex_match(word, whole ? integer : real);
+      const bool matches = regexec(whole ? &integer : &real, word.c_str(), 0, nullptr, 0) == 0;
       ASSERT_EQ(count_decimals(text, whole).value_or(0), matches ? 2U : 0U) << text;
       ASSERT_EQ(count_decimals(text + " 1", whole).value_or(0), matches ? 3U : 0U) << text;
     }
   }
+  regfree(&real);
+  regfree(&integer);
 }
 
 TEST(LightgbmModel, ReadsASoundModel) {

@@ -1,7 +1,6 @@
 #include "models/boosters/lightgbm_text.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "models/boosters/common.h"
 #include "models/boosters/number_scan.h"
@@ -98,10 +97,9 @@ void LightgbmField::check_reals(std::size_t count) const {
 std::vector<double> LightgbmField::reals() const {
   std::vector<double> numbers;
   for (const std::string_view word : words()) {
-    const char* const end = word.data() + word.size();
-    if (std::from_chars(word.data(), end, numbers.emplace_back()).ec != std::errc()) {
-      invalid("{} cannot hold {}", key, excerpt(word));
-    }
+    const auto number = parse_number<double>(word);
+    if (!number) invalid("{} cannot hold {}", key, excerpt(word));
+    numbers.push_back(*number);
   }
   return numbers;
 }

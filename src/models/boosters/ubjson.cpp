@@ -1,6 +1,6 @@
 #include "models/boosters/ubjson.h"
 
-#include <charconv>
+#include <algorithm>
 #include <limits>
 
 #include "models/boosters/common.h"
@@ -190,12 +190,11 @@ std::string_view UbjsonValue::string() const { return as_text(expect(Kind::kStri
 
 std::int32_t UbjsonValue::count() const {
   const std::string_view text = string();
-  std::int32_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || text.front() == '-') {
+  const auto value = parse_number<std::int32_t>(text);
+  if (!value || text.front() == '-') {
     invalid("{} is {}, which is not a count", excerpt(key_), excerpt(text));
   }
-  return value;
+  return *value;
 }
 
 const UbjsonValue* UbjsonValue::find(std::string_view key) const {

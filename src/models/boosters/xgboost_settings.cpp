@@ -1,7 +1,6 @@
 #include "models/boosters/xgboost_settings.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "models/boosters/common.h"
 
@@ -104,13 +103,11 @@ void check_components(std::string_view name, std::string_view text) {
 void check_interactions(std::string_view name, std::string_view text, std::int32_t features) {
   check_nesting(name, text);
   for_each_piece(text, "[], \t\r\n", [&](std::string_view piece) {
-    double feature = 0;
-    const char* const end = piece.data() + piece.size();
-    const auto parsed = std::from_chars(piece.data(), end, feature);
-    if (parsed.ec != std::errc() || parsed.ptr != end) unusual(name, text);
+    const auto feature = parse_number<double>(piece);
+    if (!feature) unusual(name, text);
     // Training on a GPU indexes with these, though training on a CPU does not.
-    if (!(feature >= 0 && feature < features)) {
-      unchecked("{} names feature {}, but the model has {} features", name, feature, features);
+    if (!(*feature >= 0 && *feature < features)) {
+      unchecked("{} names feature {}, but the model has {} features", name, *feature, features);
     }
   });
 }
@@ -143,15 +140,11 @@ std::vector<float> read_xgboost_floats(const UbjsonValue& setting) {
                        (text.starts_with('(') && text.ends_with(')'));
   std::vector<float> values;
   const auto read = [&](std::string_view piece) {
-    // XGBoost writes an infinite value as "Infinity", which from_chars reads too.
-    double value = 0;
-    const char* const end = piece.data() + piece.size();
-    const auto parsed = std::from_chars(piece.data(), end, value);
-    if (parsed.ec != std::errc() || parsed.ptr != end || piece.size() > kLongestWord ||
-        piece.find('(') != std::string_view::npos) {
+    const auto value = parse_number<float>(piece);
+    if (!value || piece.size() > kLongestWord || !consists_of(piece, kWordLetters)) {
       invalid("{} is {}, which is not a list of numbers", excerpt(setting.key()), excerpt(text));
     }
-    values.push_back(static_cast<float>(value));
+    values.push_back(*value);
   };
   if (is_list) {
     for_each_piece(text.substr(1, text.size() - 2), ",", read);
