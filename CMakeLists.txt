@@ -1,0 +1,66 @@
+cmake_minimum_required(VERSION 3.24)
+project(firkin VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Saves machine-learning models so that they come back")
+
+option(FIRKIN_PYTHON "Build the Python extension module" OFF)
+option(FIRKIN_TESTS "Build the C++ tests" OFF)
+option(FIRKIN_WERROR "Treat compiler warnings as errors" OFF)
+set(FIRKIN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+if(FIRKIN_SANITIZE)
+  add_compile_options(-fsanitize=${FIRKIN_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${FIRKIN_SANITIZE})
+endif()
+
+function(firkin_own_code target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  # Decoders repeat floating-point arithmetic, which must give the same bits on every CPU.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wshadow
+                         $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${FIRKIN_WERROR}>:-Werror>)
+endfunction()
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/catalog.cmake)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]+$")
+add_library(firkin STATIC ${core_sources} ${catalog_source})
+add_library(firkin::firkin ALIAS firkin)
+firkin_own_code(firkin)
+target_compile_features(firkin PUBLIC cxx_std_20)
+target_include_directories(firkin PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(firkin PRIVATE PkgConfig::zstd PkgConfig::xxhash Threads::Threads)
+set_source_files_properties(src/report/version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS FIRKIN_VERSION="${PROJECT_VERSION}")
+if(FIRKIN_XXH_DISPATCH)
+  set_source_files_properties(src/format/container.cpp PROPERTIES COMPILE_DEFINITIONS FIRKIN_XXH_DISPATCH)
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(firkin_cli ${cli_sources})
+set_target_properties(firkin_cli PROPERTIES OUTPUT_NAME firkin)
+firkin_own_code(firkin_cli)
+target_link_libraries(firkin_cli PRIVATE firkin CLI11::CLI11)
+
+if(FIRKIN_PYTHON)
+  add_subdirectory(bindings)
+endif()
+
+if(FIRKIN_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()
+
+include(cmake/install.cmake)

@@ -1,0 +1,40 @@
+# Finds every native dependency, and names all that are missing in one message.
+
+set(missing_packages "")
+macro(firkin_need found debian_package)
+  if(NOT ${found})
+    list(APPEND missing_packages ${debian_package})
+  endif()
+endmacro()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig QUIET)
+firkin_need(PKG_CONFIG_FOUND pkg-config)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(zstd QUIET IMPORTED_TARGET libzstd>=1.4)
+  pkg_check_modules(xxhash QUIET IMPORTED_TARGET libxxhash>=0.8)
+endif()
+firkin_need(zstd_FOUND libzstd-dev)
+firkin_need(xxhash_FOUND libxxhash-dev)
+find_package(fmt 8 QUIET)
+firkin_need(fmt_FOUND libfmt-dev)
+find_package(nlohmann_json 3.10 QUIET)
+firkin_need(nlohmann_json_FOUND nlohmann-json3-dev)
+find_package(CLI11 2 QUIET)
+firkin_need(CLI11_FOUND libcli11-dev)
+if(FIRKIN_TESTS)
+  find_package(GTest QUIET)
+  firkin_need(GTest_FOUND libgtest-dev)
+endif()
+
+if(missing_packages)
+  list(JOIN missing_packages " " names)
+  message(FATAL_ERROR "firkin needs libraries that are not installed. On Debian or Ubuntu, run:\n"
+                      "  sudo apt-get install ${names}\n")
+endif()
+
+# Some builds of xxHash choose their SIMD code at run time, which doubles the checksum's speed.
+include(CheckCXXSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::xxhash)
+check_cxx_symbol_exists(XXH3_64bits_dispatch xxh_x86dispatch.h FIRKIN_XXH_DISPATCH)
+unset(CMAKE_REQUIRED_LIBRARIES)

@@ -1,0 +1,15 @@
+if(SKBUILD)
+  install(TARGETS _core LIBRARY DESTINATION firkin)
+  install(TARGETS firkin_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  return()
+endif()
+
+include(CMakePackageConfigHelpers)
+set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/firkin)
+install(TARGETS firkin EXPORT firkin-targets)
+install(TARGETS firkin_cli)
+install(DIRECTORY include/firkin TYPE INCLUDE)
+install(EXPORT firkin-targets NAMESPACE firkin:: DESTINATION ${config_dir})
+write_basic_package_version_file(firkin-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/firkin-config.cmake ${PROJECT_BINARY_DIR}/firkin-config-version.cmake
+        DESTINATION ${config_dir})

@@ -1,0 +1,84 @@
+#pragma once
+#include <cstdint>
+#include <set>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "firkin/graph.h"
+#include "firkin/limits.h"
+
+namespace firkin {
+
+/// The dotted names that the caller allows beyond the catalog.
+using Trust = std::set<std::string, std::less<>>;
+
+/// A name that must be trusted before a model loads.
+struct Need {
+  std::string name;
+  std::string path;    ///< Of its first use in the model. Printable.
+  std::string reason;  ///< Printable.
+  std::size_t uses = 0;
+};
+
+/// A graph that has been judged, with all that a builder may do to it. A builder imports only the
+/// names that the plan gives, and only if there are no needs.
+class Plan {
+ public:
+  struct Import {
+    std::string module;
+    std::string name;
+    /// Allowed by the caller's trust, under the name `trusted_as`, and not only by the catalog.
+    std::string trusted_as;
+  };
+
+  /// A key that a listed object has beyond its schema. The installed class may be newer than the
+  /// catalog, so the builder checks again that the key hides nothing of it.
+  struct ExtraKey {
+    NodeId object;
+    NodeId key;
+  };
+
+  /// Judges all that the root of a well-formed graph reaches. Imports and runs nothing. Throws
+  /// CorruptFileError for a model that cannot exist, whatever the trust, and LimitError.
+  Plan(Graph graph, const Trust& trust, const Limits& limits = {});
+
+  const Graph& graph() const { return graph_; }
+  const Limits& limits() const { return limits_; }
+
+  /// What `trust` lacks, sorted by name.
+  const std::vector<Need>& needs() const { return needs_; }
+  /// Throws one UntrustedError that lists all the needs, if there are any.
+  void require_trusted() const;
+
+  /// The reachable Global nodes, in order.
+  const std::vector<std::pair<NodeId, Import>>& imports() const { return imports_; }
+  const std::vector<ExtraKey>& extra_keys() const { return extra_keys_; }
+  /// As `count_references` gives them.
+  const std::vector<std::uint32_t>& references() const { return references_; }
+  /// Whether the contents of this Array were validated, so that nothing else may be able to write
+  /// to the array that is built from it.
+  bool is_checked(NodeId array) const { return checked_arrays_.contains(array); }
+
+ private:
+  friend class Auditor;
+
+  Graph graph_;
+  Limits limits_;
+  std::vector<Need> needs_;
+  std::vector<std::pair<NodeId, Import>> imports_;
+  std::vector<ExtraKey> extra_keys_;
+  std::vector<std::uint32_t> references_;
+  std::unordered_set<NodeId> checked_arrays_;
+};
+
+/// The needs as lines of text, followed by how to grant them.
+std::string describe_needs(const std::vector<Need>& needs);
+
+/// A trust file for review: one name to a line, each below a comment that says why it is needed.
+std::string draft_trust_file(const std::vector<Need>& needs);
+
+/// The names in a trust file. Throws Error, with the line, for one that is not a name.
+Trust parse_trust_file(std::string_view text);
+
+}  // namespace firkin

@@ -1,0 +1,61 @@
+#pragma once
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "firkin/compression.h"
+#include "firkin/graph.h"
+#include "firkin/io.h"
+#include "firkin/limits.h"
+
+namespace firkin {
+
+struct WriteOptions {
+  Compression compression = Compression::Auto;
+  Execution execution;
+};
+
+/// Writes a well-formed graph as one file, and commits the sink. `description` is a JSON object
+/// with the members "environment" and "metadata". The same arguments give the same bytes, whatever
+/// the number of threads.
+void write_file(const Graph& graph, std::string_view description, Sink& sink,
+                const WriteOptions& options = {});
+
+struct ReadOptions {
+  Limits limits;
+  Execution execution;
+  /// Serve uncompressed array data as a read-only mapping of the file, where that is possible.
+  bool map = false;
+};
+
+/// An open firkin file. Opening checks its header and index; every other byte is checked when it
+/// is first read. Members throw CorruptFileError, LimitError or IncompatibleError.
+class File {
+ public:
+  explicit File(std::shared_ptr<Source> source, ReadOptions options = {});
+
+  std::uint64_t size() const;
+  std::uint32_t format_version() const;
+  const Limits& limits() const;
+
+  /// The JSON text that was given to `write_file`, unparsed.
+  std::string read_description() const;
+
+  /// A well-formed graph. Its buffers keep the file open, and are read when they are first used.
+  Graph read_graph() const;
+
+  /// Reads, on several threads, the buffers that the root of `graph` reaches. `graph` must come
+  /// from this file.
+  void fetch_buffers(const Graph& graph) const;
+
+  /// Checks the checksums of all chunks that have not been read yet, keeping nothing in memory.
+  void check_unread() const;
+
+  /// Like `check_unread`, but also decodes the chunks.
+  void verify() const;
+
+ private:
+  std::shared_ptr<class SectionReader> sections_;
+};
+
+}  // namespace firkin

@@ -1,0 +1,41 @@
+#pragma once
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "firkin/audit.h"
+#include "firkin/file.h"
+
+namespace firkin {
+
+struct OutlineOptions {
+  std::size_t depth = 6;   ///< Levels below the root.
+  std::size_t width = 30;  ///< Members shown of an object or dict. A long list shows fewer.
+};
+
+/// The model as an indented tree of printable text. Reads no array data.
+std::string outline(const Graph& graph, const OutlineOptions& options = {});
+
+/// What a file says about itself. Making one reads no array data and imports nothing.
+struct Inspection {
+  explicit Inspection(const File& file, const OutlineOptions& options = {});
+
+  /// A printable report for people.
+  std::string text() const;
+  /// All the members as one JSON object.
+  std::string json() const;
+
+  std::uint32_t format_version = 0;
+  std::uint64_t file_bytes = 0;
+  std::uint64_t array_bytes = 0;
+  /// Valid JSON, with the objects "environment" and "metadata".
+  std::string description;
+  /// The dotted names of the classes and functions in the model, sorted.
+  std::vector<std::string> names;
+  std::string tree;
+};
+
+/// Checks every byte of the file against its checksum, and judges the model.
+Plan audit(const File& file, const Trust& trust = {});
+
+}  // namespace firkin

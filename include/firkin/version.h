@@ -1,0 +1,9 @@
+#pragma once
+#include <string_view>
+
+namespace firkin {
+
+/// This release, such as "0.1.0".
+std::string_view version();
+
+}  // namespace firkin

@@ -1,0 +1,38 @@
+#pragma once
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "firkin/file.h"
+#include "firkin/inspect.h"
+
+namespace firkin::cli {
+
+/// The process's exit status. A higher one wins when several files are given.
+enum Status : int { kFine = 0, kFound = 1, kUnusable = 2 };
+
+/// What every command takes.
+struct Request {
+  std::vector<std::string> files;
+  bool json = false;
+  Limits limits;
+};
+
+struct AuditRequest {
+  std::vector<std::string> names;
+  std::string trust_file;
+  std::string write_trust;
+};
+
+Status run_inspect(const Request& request, const OutlineOptions& outline);
+Status run_audit(const Request& request, const AuditRequest& audit);
+Status run_verify(const Request& request);
+
+/// Opens a path, or standard input for "-". Long reads show their progress on a terminal.
+File open_file(const std::string& path, const Limits& limits);
+
+/// Runs `command` on each file. A file that fails is reported on stderr, and the rest still run.
+Status for_each_file(const Request& request,
+                     const std::function<Status(const std::string&)>& command);
+
+}  // namespace firkin::cli

@@ -1,0 +1,20 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "graph/text.h"
+
+namespace firkin::cli {
+
+Status run_inspect(const Request& request, const OutlineOptions& outline) {
+  return for_each_file(request, [&](const std::string& path) {
+    const Inspection inspection(open_file(path, request.limits), outline);
+    if (request.json) {
+      fmt::print("{}\n", inspection.json());
+    } else {
+      fmt::print("{}: {}\n", printable(path, SIZE_MAX), inspection.text());
+    }
+    return kFine;
+  });
+}
+
+}  // namespace firkin::cli

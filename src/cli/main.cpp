@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "cli/commands.h"
+#include "firkin/version.h"
+
+namespace firkin::cli {
+namespace {
+
+std::string limit_names() {
+  std::string names;
+  for (const auto& [name, field] : kLimitFields)
+    names.append(names.empty() ? "" : ", ").append(name);
+  return names;
+}
+
+void set_limit(Limits& limits, std::string_view setting) {
+  const std::size_t equals = std::min(setting.find('='), setting.size());
+  for (const auto& [name, field] : kLimitFields) {
+    if (setting.substr(0, equals) != name || equals == setting.size()) continue;
+    const auto parsed = std::from_chars(setting.begin() + equals + 1, setting.end(), limits.*field);
+    if (parsed.ec == std::errc() && parsed.ptr == setting.end()) return;
+  }
+  throw CLI::ValidationError("--limit takes NAME=NUMBER, where NAME is one of " + limit_names());
+}
+
+CLI::App* add_command(CLI::App& app, const char* name, const char* purpose, Request& request) {
+  CLI::App* command = app.add_subcommand(name, purpose);
+  command->add_option("file", request.files, "Model files, or - for standard input")->required();
+  command->add_flag("--json", request.json, "Write one JSON object for each file");
+  const auto set_limits = [&request](const std::vector<std::string>& settings) {
+    for (const std::string& setting : settings) set_limit(request.limits, setting);
+  };
+  command
+      ->add_option_function<std::vector<std::string>>("--limit", set_limits,
+                                                      "Change one of: " + limit_names())
+      ->type_name("NAME=NUMBER")
+      ->allow_extra_args(false);
+  return command;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Looks at saved models without running anything in them.", "firkin");
+  app.set_version_flag("--version", "firkin " + std::string(version()));
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Exit status: 0 fine, 1 the check found something, 2 wrong use or an unreadable file.");
+
+  Request request;
+  OutlineOptions outline;
+  bool everything = false;
+  CLI::App* inspect =
+      add_command(app, "inspect", "Show a model's versions, metadata and structure", request);
+  inspect->add_option("--depth", outline.depth, "Levels of the structure to show")
+      ->capture_default_str();
+  inspect->add_flag("--all", everything, "Show every member of long lists and dicts");
+
+  AuditRequest trust;
+  CLI::App* audit =
+      add_command(app, "audit", "Say what a model needs to be trusted with to load", request);
+  audit->add_option("--trust", trust.names, "Take this name as trusted")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  audit->add_option("--trust-file", trust.trust_file, "Take the names in this file as trusted")
+      ->type_name("FILE");
+  audit->add_option("--write-trust", trust.write_trust, "Draft a trust file for review")
+      ->type_name("FILE");
+
+  add_command(app, "verify", "Check every byte of a file against its checksums", request);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kFine : kUnusable;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return kUnusable;
+  }
+  if (everything) outline.width = SIZE_MAX;
+  if (inspect->parsed()) return run_inspect(request, outline);
+  return audit->parsed() ? run_audit(request, trust) : run_verify(request);
+}
+
+}  // namespace
+}  // namespace firkin::cli
+
+int main(int argc, char** argv) {
+  try {
+    const int status = firkin::cli::run(argc, argv);
+    if (std::fflush(stdout) == 0) return status;
+    std::perror("firkin: cannot write the result");
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "firkin: %s\n", error.what());
+  }
+  return firkin::cli::kUnusable;
+}

@@ -1,0 +1,39 @@
+#pragma once
+#include <cstdint>
+#include <span>
+
+#include "firkin/buffer.h"
+#include "firkin/compression.h"
+
+namespace firkin {
+
+/// How a chunk's bytes are stored. The numbers are part of the file format.
+enum class Codec : std::uint8_t { Raw = 0, Zstd = 1 };
+inline constexpr Codec kLastCodec = Codec::Zstd;
+
+/// Memory that is reused from chunk to chunk, and grows when it must.
+class Scratch {
+ public:
+  /// `size` bytes with any content, valid until the next call.
+  std::span<std::byte> take(std::size_t size) {
+    if (size > memory_.bytes.size()) memory_ = Memory::allocate(size);
+    return memory_.bytes.first(size);
+  }
+
+ private:
+  Memory memory_;
+};
+
+struct EncodedChunk {
+  Codec codec = Codec::Raw;
+  std::span<const std::byte> bytes;  ///< In the input itself or in the scratch.
+};
+
+/// Encodes a chunk with the codec that suits it. The result depends only on the arguments.
+EncodedChunk encode_chunk(std::span<const std::byte> input, Compression compression,
+                          Scratch& scratch);
+
+/// Fills `out` exactly, or throws CorruptFileError. `stored` is untrusted.
+void decode_chunk(Codec codec, std::span<const std::byte> stored, std::span<std::byte> out);
+
+}  // namespace firkin

@@ -1,0 +1,15 @@
+#pragma once
+#include <cstddef>
+#include <optional>
+#include <span>
+
+namespace firkin {
+
+/// Writes one zstd frame into `out` and returns its size, or nothing if it does not fit.
+std::optional<std::size_t> zstd_compress(std::span<const std::byte> input, int level,
+                                         std::span<std::byte> out);
+
+/// Fills `out` exactly from one untrusted frame, or throws CorruptFileError.
+void zstd_decompress(std::span<const std::byte> frame, std::span<std::byte> out);
+
+}  // namespace firkin

@@ -1,0 +1,11 @@
+#pragma once
+#include <string>
+#include <string_view>
+
+namespace firkin {
+
+/// Says what a file is that does not begin as firkin's do, and what to do about it. `start` is its
+/// first few hundred bytes, and `ends_well` whether it has firkin's end marker.
+std::string explain_foreign_file(std::string_view start, bool ends_well);
+
+}  // namespace firkin

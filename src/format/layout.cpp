@@ -1,0 +1,102 @@
+#include "format/layout.h"
+
+#include <algorithm>
+
+#include "format/graph_coding.h"
+#include "graph/byte_io.h"
+
+namespace firkin {
+namespace {
+
+/// Small enough to stay in cache from reading to checksum, large enough to compress well.
+constexpr std::uint64_t kChunkSize = 1 << 20;
+/// Smaller things than this share a chunk, where they compress better and cost one index entry.
+constexpr std::uint64_t kWorthOwnChunk = 64 << 10;
+
+void append(PlannedSection& section, std::string text) {
+  auto owner = std::make_shared<std::string>(std::move(text));
+  const auto bytes = std::as_writable_bytes(std::span(*owner));
+  section.parts.push_back({Buffer::over({bytes, std::move(owner)}), section.size()});
+}
+
+/// Adds the data sections to `sections`, and returns the table that says where each buffer is.
+std::string place_buffers(const Graph& graph, const std::vector<NodeId>& buffers,
+                          std::vector<PlannedSection>& sections) {
+  ByteWriter table;
+  std::optional<std::size_t> shared;
+  for (const NodeId id : buffers) {
+    const auto& buffer = graph.buffer(id);
+    table.varint(buffer->size());
+    if (buffer->size() == 0) continue;
+    const bool small = buffer->size() < kWorthOwnChunk;
+    const bool fits =
+        small && shared && aligned(sections[*shared].size()) + buffer->size() <= kChunkSize;
+    const std::size_t section = fits ? *shared : sections.size();
+    if (!fits) sections.emplace_back();
+    if (small) shared = section;
+    sections[section].parts.push_back({buffer, aligned(sections[section].size())});
+    table.varint(section);
+  }
+  for (PlannedSection& section : sections) section.cut();
+  return table.release();
+}
+
+PlannedSection graph_section(std::string table, EncodedGraph& encoded) {
+  ByteWriter sizes;
+  sizes.varint(table.size());
+  for (const std::string& stream : encoded.streams) sizes.varint(stream.size());
+
+  PlannedSection section{SectionKind::Graph, {}, {}};
+  append(section, sizes.release());
+  append(section, std::move(table));
+  for (std::string& stream : encoded.streams) {
+    const bool own_chunks = stream.size() >= kWorthOwnChunk;
+    if (own_chunks) section.cut();
+    append(section, std::move(stream));
+    if (own_chunks) section.cut();
+  }
+  section.cut();
+  return section;
+}
+
+}  // namespace
+
+void PlannedSection::cut() {
+  for (std::uint64_t end = chunk_ends.empty() ? 0 : chunk_ends.back(); end < size();) {
+    end = std::min(end + kChunkSize, size());
+    chunk_ends.push_back(end);
+  }
+}
+
+void PlannedSection::read(std::uint64_t offset, std::span<std::byte> out) const {
+  auto part = std::ranges::partition_point(
+      parts, [offset](const Part& each) { return each.offset + each.buffer->size() <= offset; });
+  while (!out.empty()) {
+    std::size_t count = 0;
+    if (offset < part->offset) {
+      count = std::min(out.size(), part->offset - offset);
+      std::ranges::fill(out.first(count), std::byte{0});
+    } else {
+      count = std::min(out.size(), part->offset + part->buffer->size() - offset);
+      part->buffer->read(offset - part->offset, out.first(count));
+      ++part;
+    }
+    offset += count;
+    out = out.subspan(count);
+  }
+}
+
+std::vector<PlannedSection> plan_file(const Graph& graph, std::string_view description) {
+  EncodedGraph encoded = encode_graph(graph);
+  std::vector<PlannedSection> sections;
+  std::string table = place_buffers(graph, encoded.buffers, sections);
+  sections.push_back(graph_section(std::move(table), encoded));
+
+  PlannedSection metadata{SectionKind::Metadata, {}, {}};
+  append(metadata, std::string(description));
+  metadata.cut();
+  sections.push_back(std::move(metadata));
+  return sections;
+}
+
+}  // namespace firkin

@@ -1,0 +1,34 @@
+#pragma once
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "firkin/graph.h"
+#include "format/container.h"
+
+namespace firkin {
+
+/// A section that is yet to be written: its content, and where it is cut into chunks.
+struct PlannedSection {
+  struct Part {
+    std::shared_ptr<Buffer> buffer;
+    std::uint64_t offset;
+  };
+
+  SectionKind kind = SectionKind::Data;
+  std::vector<Part> parts;  ///< In order. Bytes between them are zero.
+  std::vector<std::uint64_t> chunk_ends;
+
+  std::uint64_t size() const {
+    return parts.empty() ? 0 : parts.back().offset + parts.back().buffer->size();
+  }
+  /// Cuts all that has been added since the last cut into chunks of about the usual size.
+  void cut();
+  /// Copies the content from `offset` on into `out`.
+  void read(std::uint64_t offset, std::span<std::byte> out) const;
+};
+
+/// Decides what goes where in the file: the data sections, then the graph, then the description.
+std::vector<PlannedSection> plan_file(const Graph& graph, std::string_view description);
+
+}  // namespace firkin

@@ -1,0 +1,154 @@
+#include "format/section_reader.h"
+
+#include <algorithm>
+
+#include "format/workers.h"
+#include "graph/byte_io.h"
+
+namespace firkin {
+namespace {
+
+std::uint64_t byte_budget(const Limits& limits, std::uint64_t file_size) {
+  if (limits.max_bytes != 0) return limits.max_bytes;
+  return std::max(std::uint64_t{16} << 30, file_size * 1000);
+}
+
+bool is_known(SectionKind kind) {
+  return kind >= SectionKind::Data && kind <= SectionKind::Metadata;
+}
+
+void refuse_unknown_parts(const Section& section) {
+  if (static_cast<std::uint8_t>(section.kind) >= kFirstOptionalSection) return;
+  const auto known_codec = [](const Chunk& chunk) { return chunk.codec <= kLastCodec; };
+  if (!is_known(section.kind) || !std::ranges::all_of(section.chunks, known_codec)) {
+    throw IncompatibleError(
+        "the file uses a section or codec that this firkin does not know. Upgrade firkin.");
+  }
+}
+
+}  // namespace
+
+SectionReader::SectionReader(std::shared_ptr<Source> source, ReadOptions options)
+    : source_(std::move(source)),
+      options_(std::move(options)),
+      sections_(read_index(*source_)),
+      kept_(sections_.size()),
+      checked_(sections_.size()),
+      charged_(sections_.size()) {
+  std::ranges::for_each(sections_, refuse_unknown_parts);
+  if (options_.map) mapping_ = source_->map();
+}
+
+std::size_t SectionReader::find(SectionKind kind) const {
+  if (std::ranges::count(sections_, kind, &Section::kind) != 1) {
+    throw_malformed("it does not have exactly one graph and one description");
+  }
+  return static_cast<std::size_t>(std::ranges::find(sections_, kind, &Section::kind) -
+                                  sections_.begin());
+}
+
+Memory SectionReader::kept(std::size_t section) {
+  keep({section});
+  const std::scoped_lock lock(mutex_);
+  return *kept_[section];
+}
+
+void SectionReader::keep(const std::vector<std::size_t>& sections) {
+  const std::scoped_lock lock(mutex_);
+  for (const std::size_t section : sections) charge(section);
+  std::vector<Job> jobs;
+  std::vector<std::pair<std::size_t, Memory>> made;
+  for (const std::size_t section : sections) {
+    if (!kept_[section]) made.emplace_back(section, schedule(section, jobs));
+  }
+  run(jobs, true);
+  for (auto& [section, memory] : made) {
+    kept_[section] = std::move(memory);
+    checked_[section] = true;
+  }
+}
+
+Memory SectionReader::read_once(std::size_t section) {
+  const std::scoped_lock lock(mutex_);
+  charge(section);
+  std::vector<Job> jobs;
+  Memory memory = schedule(section, jobs);
+  run(jobs, true);
+  checked_[section] = true;
+  return memory;
+}
+
+void SectionReader::check_unread(bool decode) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Job> known;
+  std::vector<Job> unknown;
+  for (std::size_t section = 0; section < sections_.size(); ++section) {
+    if (checked_[section]) continue;
+    const bool readable = is_known(sections_[section].kind);
+    if (readable) charge(section);
+    for (const Chunk& chunk : sections_[section].chunks) {
+      (readable ? known : unknown).push_back({&chunk, nullptr, false});
+    }
+  }
+  run(known, decode);
+  run(unknown, false);
+}
+
+void SectionReader::charge(std::size_t section) {
+  if (charged_[section]) return;
+  const std::uint64_t budget = byte_budget(options_.limits, source_->size());
+  if (sections_[section].size() > budget - decoded_bytes_) {
+    throw_over_limit("the model is too large once it is decompressed", "max_bytes", budget);
+  }
+  decoded_bytes_ += sections_[section].size();
+  charged_[section] = true;
+}
+
+std::optional<Memory> SectionReader::mapping_of(const Section& section) const {
+  if (!mapping_ || section.kind != SectionKind::Data || section.chunks.empty()) return std::nullopt;
+  const std::uint64_t start = section.chunks.front().file_offset;
+  const bool in_place = std::ranges::all_of(section.chunks, [start](const Chunk& chunk) {
+    return chunk.codec == Codec::Raw && chunk.file_offset == start + chunk.section_offset;
+  });
+  if (!in_place || start % kAlignment != 0) return std::nullopt;
+  return mapping_->slice(start, section.size());
+}
+
+Memory SectionReader::schedule(std::size_t section, std::vector<Job>& jobs) {
+  auto mapped = mapping_of(sections_[section]);
+  Memory memory = mapped ? *std::move(mapped) : Memory::allocate(sections_[section].size());
+  for (const Chunk& chunk : sections_[section].chunks) {
+    jobs.push_back({&chunk, memory.bytes.data() + chunk.section_offset, memory.mapped});
+  }
+  return memory;
+}
+
+void SectionReader::run(const std::vector<Job>& jobs, bool decode) const {
+  if (jobs.empty()) return;
+  const auto work = [&](std::size_t number) {
+    const auto& [chunk, out, mapped] = jobs[number];
+    if (out != nullptr && chunk->codec == Codec::Raw) {
+      if (!mapped) source_->read(chunk->file_offset, {out, chunk->size});
+      return check_chunk(*source_, *chunk, {out, chunk->size});
+    }
+    const Memory stored = Memory::allocate(chunk->stored_size);
+    source_->read(chunk->file_offset, stored.bytes);
+    check_chunk(*source_, *chunk, stored.bytes);
+    if (out != nullptr) {
+      decode_chunk(chunk->codec, stored.bytes, {out, chunk->size});
+    } else if (decode && chunk->codec != Codec::Raw) {
+      decode_chunk(chunk->codec, stored.bytes, Memory::allocate(chunk->size).bytes);
+    }
+  };
+
+  std::uint64_t total = 0;
+  for (const Job& job : jobs) total += job.chunk->size;
+  std::uint64_t done = 0;
+  const auto finish = [&](std::size_t number) {
+    done += jobs[number].chunk->size;
+    if (options_.execution.progress) options_.execution.progress(done, total);
+  };
+  run_jobs(jobs.size(), threads_for(total, options_.execution.threads), jobs.size(), work, finish);
+}
+
+}  // namespace firkin

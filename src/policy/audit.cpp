@@ -1,0 +1,178 @@
+#include "firkin/audit.h"
+
+#include <algorithm>
+
+#include "firkin/error.h"
+#include "graph/describe.h"
+#include "graph/paths.h"
+#include "graph/text.h"
+#include "policy/recursion.h"
+#include "policy/schema.h"
+
+namespace firkin {
+namespace {
+
+/// The reachable nodes that the audit has a reason to look at.
+struct Survey {
+  Survey(const Graph& graph, const std::vector<std::uint32_t>& references) {
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (references[id] == 0) continue;
+      const Kind kind = graph.kind(id);
+      if (graph.in_buffer(id)) buffer_bytes += graph.buffer(id)->size();
+      if (kind < Kind::Set) continue;
+      if (kind == Kind::Global || kind == Kind::Object) named.push_back(id);
+      if (kind <= Kind::Dict || kind == Kind::Object) keyed.push_back(id);
+      if (kind == Kind::DType || kind >= Kind::ObjectArray) nesting.push_back(id);
+    }
+  }
+
+  std::vector<NodeId> named;
+  std::vector<NodeId> keyed;
+  std::vector<NodeId> nesting;
+  std::uint64_t buffer_bytes = 0;
+};
+
+/// An honest model has each of its arrays looked at once or twice.
+std::uint64_t checking_budget(const Limits& limits, const Survey& survey) {
+  const std::uint64_t stated = limits.max_bytes != 0 ? limits.max_bytes : std::uint64_t{16} << 30;
+  return std::max(stated, 4 * std::min(survey.buffer_bytes, UINT64_MAX / 4));
+}
+
+}  // namespace
+
+class Auditor {
+ public:
+  Auditor(Plan& plan, const Trust& trust)
+      : plan_(plan),
+        graph_(plan.graph_),
+        trust_(trust),
+        survey_(graph_, plan.references_),
+        listing_(graph_, survey_.named),
+        ledger_(checking_budget(plan.limits_, survey_)),
+        judge_(graph_, listing_, plan.references_, ledger_) {}
+
+  void run() {
+    check_keys(graph_, survey_.keyed, plan_.limits_);
+    check_nesting(graph_, listing_, survey_.nesting, plan_.limits_);
+    // Objects go first: the path of an instance says more than the path of its class.
+    for (const NodeId id : survey_.named) {
+      if (graph_.kind(id) == Kind::Object) judge_object(id);
+    }
+    for (const NodeId id : survey_.named) {
+      if (graph_.kind(id) == Kind::Global) judge_global(id);
+    }
+    plan_.checked_arrays_ = ledger_.checked_arrays();
+    for (const NodeId array : plan_.checked_arrays_) charge_copies(array);
+    for (auto& [name, need] : needs_) plan_.needs_.push_back(std::move(need));
+  }
+
+ private:
+  void judge_global(NodeId id) {
+    const GlobalNode global(graph_, id);
+    const Entry* entry = listing_.entry(id);
+    const std::string name = name_of(id);
+    if (entry == nullptr && !needs_.contains(name)) need(id, id, "it is not in firkin's catalog");
+    plan_.imports_.emplace_back(id, Plan::Import{entry ? entry->module : std::string(global.module),
+                                                 entry ? entry->name : std::string(global.name),
+                                                 trust_.contains(name) ? name : ""});
+  }
+
+  void judge_object(NodeId id) {
+    const ObjectNode object(graph_, id);
+    const Entry* entry = listing_.entry(id);
+    if (entry == nullptr) {
+      need_to_call(object.callee, id);
+      if (object.setter != kNone) need_to_call(object.setter, id);
+      return;
+    }
+
+    std::vector<NodeId> extra_keys;
+    auto misfit = judge_.misfit(id, *entry, extra_keys);
+    for (const Check check : entry->checks) {
+      try {
+        check(Value(graph_, id, ledger_));
+      } catch (const UncheckedModel& why) {
+        if (!misfit) misfit = why.what();
+      } catch (const InvalidModel& why) {
+        throw CorruptFileError(fmt::format(
+            "cannot load {}, an impossible {}: {}. The model was damaged or altered before it was "
+            "saved, and using it could crash the process. Get a sound copy, or train it again.",
+            path_to(id), entry->name, printable(why.what(), 400)));
+      }
+    }
+    if (misfit) need(object.callee, id, printable(*misfit, 400));
+    if (extra_keys.empty() || trust_.contains(name_of(object.callee))) return;
+    for (const NodeId key : extra_keys) plan_.extra_keys_.push_back({id, key});
+  }
+
+  /// Being listed lets a function or object be held, never called while the model is built.
+  void need_to_call(NodeId callable, NodeId user) {
+    if (graph_.kind(callable) == Kind::Global) {
+      const bool listed = listing_.entry(callable) != nullptr;
+      need(callable, user,
+           listed ? "the file uses it in a way that firkin's catalog does not list"
+                  : "it is not in firkin's catalog");
+    } else if (listing_.entry(callable) != nullptr) {
+      need(ObjectNode(graph_, callable).callee, user, "the file calls an instance of it");
+    }
+  }
+
+  void need(NodeId global, NodeId user, std::string reason) {
+    std::string name = name_of(global);
+    if (trust_.contains(name)) return;
+    const auto [found, added] = needs_.try_emplace(name);
+    if (added) found->second = {std::move(name), path_to(user), std::move(reason)};
+    ++found->second.uses;
+  }
+
+  /// A name is shown to people and pasted into programs, so it holds nothing that could mislead.
+  std::string name_of(NodeId global) {
+    if (const Entry* entry = listing_.entry(global)) return entry->module + "." + entry->name;
+    std::string name = GlobalNode(graph_, global).dotted();
+    if (!is_importable_name(name)) {
+      throw CorruptFileError(fmt::format(
+          "cannot load {}: {} is not a name that Python could import. firkin did not write the "
+          "file like this; get a fresh copy from its source.",
+          path_to(global), quoted(name)));
+    }
+    return name;
+  }
+
+  void charge_copies(NodeId id) {
+    const ArrayNode array(graph_, id);
+    for (std::uint32_t use = 1; use < plan_.references_[id]; ++use) {
+      ledger_.charge(array.size() * array.dtype().item_size());
+    }
+  }
+
+  std::string path_to(NodeId id) {
+    if (!paths_) paths_.emplace(graph_);
+    return paths_->to(id);
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  const Trust& trust_;
+  Survey survey_;
+  Listing listing_;
+  Ledger ledger_;
+  SchemaJudge judge_;
+  std::optional<Paths> paths_;
+  std::map<std::string, Need> needs_;
+};
+
+Plan::Plan(Graph graph, const Trust& trust, const Limits& limits)
+    : graph_(std::move(graph)), limits_(limits), references_(count_references(graph_)) {
+  Auditor(*this, trust).run();
+}
+
+void Plan::require_trusted() const {
+  if (needs_.empty()) return;
+  std::vector<std::string> names;
+  names.reserve(needs_.size());
+  for (const Need& need : needs_) names.push_back(need.name);
+  throw UntrustedError("cannot load the model without trust. " + describe_needs(needs_),
+                       std::move(names));
+}
+
+}  // namespace firkin

@@ -1,0 +1,180 @@
+#include "policy/catalog.h"
+
+#include <algorithm>
+#include <mutex>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "policy/catalog_texts.h"
+
+namespace firkin {
+namespace {
+
+using Json = nlohmann::json;
+
+std::vector<std::string> split_words(const Json& text) {
+  std::vector<std::string> words;
+  std::istringstream stream(text.get<std::string>());
+  for (std::string word; stream >> word;) words.push_back(std::move(word));
+  return words;
+}
+
+/// One file of the catalog.
+class Library {
+ public:
+  Library(const CatalogText& text, const Library* stdlib)
+      : name_(text.library), patterns_(stdlib != nullptr ? &stdlib->patterns_ : nullptr) {
+    const Json file = Json::parse(text.json);
+    const auto section = [&](const char* key) -> const Json& {
+      static const Json empty = Json::object();
+      return file.contains(key) ? file[key] : empty;
+    };
+    patterns_.define(section("patterns"));
+    for (const auto& [key, spec] : section("types").items()) {
+      Entry& entry = entry_for(key);
+      entry.groups.insert(name_ + "." + entry.name);
+      apply(spec, section("bases"), entry);
+      if (!entry.how) throw std::logic_error("the catalog does not say how to make " + key);
+    }
+    for (const auto& [role, modules] : section("roles").items()) {
+      for (const auto& [module, names] : modules.items()) {
+        for (const std::string& name : split_words(names)) {
+          entry_for(std::string(module).append(":").append(name)).roles.insert(role);
+        }
+      }
+    }
+    for (const auto& [alias, key] : section("aliases").items()) {
+      aliases_[alias] = &entries_.at(key.get<std::string>());
+    }
+    for (const auto& [pattern, names] : section("guarded_parameters").items()) {
+      for (const std::string& name : split_words(names)) guarded_[name] = patterns_.parse(pattern);
+    }
+  }
+
+  const Entry* find(const std::string& key) const {
+    if (const auto entry = entries_.find(key); entry != entries_.end()) return &entry->second;
+    const auto alias = aliases_.find(key);
+    return alias != aliases_.end() ? alias->second : nullptr;
+  }
+
+  const Pattern* guard(std::string_view parameter) const {
+    const auto found = guarded_.find(parameter);
+    return found != guarded_.end() ? found->second : nullptr;
+  }
+
+  const std::map<std::string, Entry>& entries() const { return entries_; }
+
+ private:
+  Entry& entry_for(const std::string& key) {
+    Entry& entry = entries_[key];
+    entry.module = key.substr(0, key.find(':'));
+    entry.name = key.substr(entry.module.size() + 1);
+    return entry;
+  }
+
+  /// What a base says comes first, so that the entry itself can overrule it.
+  void apply(const Json& spec, const Json& bases, Entry& entry) {
+    for (const std::string& base : split_words(spec.value("like", Json("")))) {
+      apply(bases.at(base), bases, entry);
+    }
+    for (const auto& [key, value] : spec.items()) apply_member(key, value, entry);
+  }
+
+  void apply_member(const std::string& key, const Json& value, Entry& entry) {
+    static const std::map<std::string, const Pattern * Entry::*> slots{
+        {"args", &Entry::args},     {"items", &Entry::items}, {"keys", &Entry::keys},
+        {"values", &Entry::values}, {"state", &Entry::state}, {"extra", &Entry::extra}};
+    static const std::map<std::string, How> hows{
+        {"new", How::New}, {"call", How::Call}, {"view", How::View}, {"method", How::Method}};
+
+    if (const auto slot = slots.find(key); slot != slots.end()) {
+      entry.*slot->second = patterns_.parse(value);
+    } else if (key == "how") {
+      entry.how = hows.at(value);
+    } else if (key == "via") {
+      entry.how = How::Adapted;
+      entry.via = value;
+    } else if (key == "groups" || key == "required") {
+      for (std::string& word : split_words(value)) {
+        (key == "groups" ? entry.groups : entry.required).insert(std::move(word));
+      }
+    } else if (key == "data") {
+      for (std::string& field : split_words(value)) {
+        entry.fields.emplace(std::move(field), patterns_.parse("data"));
+      }
+    } else if (key == "fields") {
+      for (const auto& [field, text] : value.items()) entry.fields[field] = patterns_.parse(text);
+    } else if (key == "members") {
+      entry.members.push_back(&members_of(value));
+    } else if (key == "shapes") {
+      for (const auto& [field, axes] : value.items()) entry.shapes[field] = split_words(axes);
+    } else if (key == "checks") {
+      for (const std::string& name : split_words(value)) {
+        const Check check = find_check(name);
+        if (std::ranges::count(entry.checks, check) == 0) entry.checks.push_back(check);
+      }
+    } else if (key == "frees_recursively") {
+      entry.frees_recursively = value;
+    } else if (key != "like" && key != "note") {
+      throw std::logic_error("the catalog entry " + entry.name + " has an unknown member " + key);
+    }
+  }
+
+  const Words& members_of(const Json& text) {
+    const auto [found, added] = members_.try_emplace(text.get<std::string>());
+    if (added) {
+      for (std::string& word : split_words(text)) found->second.insert(std::move(word));
+    }
+    return found->second;
+  }
+
+  std::string name_;
+  PatternPool patterns_;
+  std::map<std::string, Entry> entries_;
+  std::map<std::string, const Entry*> aliases_;
+  std::map<std::string, const Pattern*, std::less<>> guarded_;
+  std::map<std::string, Words> members_;
+};
+
+/// The file named after a top-level module, or else the standard library's.
+const Library& library_for(std::string_view package) {
+  constexpr std::string_view kStdlib = "stdlib";
+  struct Lazy {
+    std::once_flag once;
+    std::optional<Library> library;
+  };
+  const auto texts = catalog_texts();
+  static std::vector<Lazy> libraries(texts.size());
+
+  const auto text = std::ranges::find(texts, package, &CatalogText::library);
+  if (text == texts.end()) return library_for(kStdlib);
+  Lazy& lazy = libraries[static_cast<std::size_t>(text - texts.begin())];
+  std::call_once(lazy.once, [&] {
+    lazy.library.emplace(*text, package == kStdlib ? nullptr : &library_for(kStdlib));
+  });
+  return *lazy.library;
+}
+
+}  // namespace
+
+const Entry* find_entry(std::string_view module, std::string_view name) {
+  return library_for(module.substr(0, module.find('.')))
+      .find(std::string(module).append(":").append(name));
+}
+
+const Pattern* find_guarded_parameter(std::string_view name) {
+  for (const CatalogText& text : catalog_texts()) {
+    if (const Pattern* guard = library_for(text.library).guard(name)) return guard;
+  }
+  return nullptr;
+}
+
+std::vector<const Entry*> all_entries() {
+  std::vector<const Entry*> entries;
+  for (const CatalogText& text : catalog_texts()) {
+    for (const auto& [key, entry] : library_for(text.library).entries()) entries.push_back(&entry);
+  }
+  return entries;
+}
+
+}  // namespace firkin

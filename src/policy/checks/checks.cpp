@@ -1,0 +1,19 @@
+#include "policy/checks/checks.h"
+
+#include <stdexcept>
+
+namespace firkin {
+
+Check find_check(std::string_view name) {
+  static const Checks checks = [] {
+    Checks all;
+    all.merge(numpy_checks());
+    all.merge(stdlib_checks());
+    return all;
+  }();
+  const auto found = checks.find(name);
+  if (found == checks.end()) throw std::logic_error("there is no check named " + std::string(name));
+  return found->second;
+}
+
+}  // namespace firkin

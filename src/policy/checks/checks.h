@@ -1,0 +1,21 @@
+#pragma once
+#include <map>
+#include <string_view>
+
+#include "models/value.h"
+
+namespace firkin {
+
+/// Judges an object in ways that a pattern cannot, mostly by making a view from src/models. It
+/// throws InvalidModel or UncheckedModel, and must cope with any well-formed object.
+using Check = void (*)(const Value& object);
+using Checks = std::map<std::string_view, Check>;
+
+/// The check that the catalog calls `name`. Throws std::logic_error if there is none.
+Check find_check(std::string_view name);
+
+// One table for each library, each in the file of that name.
+Checks numpy_checks();
+Checks stdlib_checks();
+
+}  // namespace firkin

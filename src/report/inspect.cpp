@@ -1,0 +1,97 @@
+#include "firkin/inspect.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "firkin/nodes.h"
+#include "graph/byte_io.h"
+#include "graph/text.h"
+
+namespace firkin {
+namespace {
+
+using Json = nlohmann::json;
+
+Json parse_description(const std::string& text) {
+  // Printing JSON, here or in Python, is recursive.
+  constexpr int kMaxDepth = 128;
+  const auto bound_depth = [](int depth, Json::parse_event_t, Json&) {
+    if (depth > kMaxDepth) throw_malformed("its metadata is nested too deeply");
+    return true;
+  };
+  Json parsed = Json::parse(text, bound_depth, false);
+  const auto has_object = [&](const char* key) {
+    return parsed.contains(key) && parsed[key].is_object();
+  };
+  if (!text.starts_with('{') || text.find('\0') != std::string::npos ||
+      !has_object("environment") || !has_object("metadata")) {
+    throw_malformed("its description is not JSON with an environment and metadata");
+  }
+  return parsed;
+}
+
+std::string show(const Json& value) {
+  return printable(value.is_string() ? value.get<std::string>() : value.dump());
+}
+
+void append_members(std::string& text, const char* heading, const Json& object) {
+  if (object.empty()) return;
+  text += fmt::format("\n{}\n", heading);
+  for (const auto& [key, value] : object.items()) {
+    text += fmt::format("  {}: {}\n", printable(key), show(value));
+  }
+}
+
+}  // namespace
+
+Inspection::Inspection(const File& file, const OutlineOptions& options)
+    : format_version(file.format_version()),
+      file_bytes(file.size()),
+      description(file.read_description()) {
+  parse_description(description);
+  const Graph graph = file.read_graph();
+  std::set<std::string> found;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph.kind(id) == Kind::Buffer) array_bytes += graph.buffer(id)->size();
+    if (graph.kind(id) == Kind::Global) found.insert(printable(GlobalNode(graph, id).dotted()));
+  }
+  names.assign(found.begin(), found.end());
+  tree = outline(graph, options);
+}
+
+std::string Inspection::text() const {
+  Json parsed = parse_description(description);
+  std::string text = fmt::format("firkin file, format {}: {}, holding {} of arrays\n",
+                                 format_version, human_size(file_bytes), human_size(array_bytes));
+  Json& environment = parsed["environment"];
+  Json packages = Json::object();
+  if (environment.contains("packages") && environment["packages"].is_object()) {
+    packages = std::move(environment["packages"]);
+    environment.erase("packages");
+  }
+  append_members(text, "Saved with", environment);
+  append_members(text, "Packages", packages);
+  append_members(text, "Metadata", parsed["metadata"]);
+  return text + "\n" + tree;
+}
+
+std::string Inspection::json() const {
+  Json parsed = parse_description(description);
+  const Json all{{"format_version", format_version},
+                 {"file_bytes", file_bytes},
+                 {"array_bytes", array_bytes},
+                 {"environment", std::move(parsed["environment"])},
+                 {"metadata", std::move(parsed["metadata"])},
+                 {"names", names},
+                 {"tree", tree}};
+  return all.dump(2, ' ', true);
+}
+
+Plan audit(const File& file, const Trust& trust) {
+  Plan plan(file.read_graph(), trust, file.limits());
+  file.check_unread();
+  return plan;
+}
+
+}  // namespace firkin
