@@ -1,0 +1,146 @@
+"""The public functions that save, load and look at a model."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from firkin import _core, _description, _files, _options, _trust
+from firkin._core import Limits
+from firkin._errors import IncompatibleError
+from firkin._files import Readable, Writable
+from firkin._options import Compress
+from firkin._reports import Audit, Finding, Inspection
+from firkin._trust import Trust
+
+
+def dump(
+    obj: object,
+    file: Writable,
+    *,
+    sample: Literal[False] | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    compress: Compress = "auto",
+    sign: Literal[False] | None = None,
+) -> None:
+    """Save `obj` to a path or a binary file object.
+
+    A path is replaced in one step, so a save that fails leaves the previous file whole.
+
+    Args:
+        obj: A model, or anything else that follows Python's pickling protocols.
+        file: A path, or a file object that is open for writing bytes.
+        sample: False or None. No rows are stored with the model.
+        metadata: JSON values to keep with the model, such as scores or a reference to its data.
+        compress: "auto", "none" or "max". All are lossless. joblib's spellings work too.
+        sign: False or None. The file is not signed.
+
+    Raises:
+        UnsavableError: Something in `obj` cannot be saved. The message lists all of it.
+    """
+    _options.refuse_unsupported(sample=sample, sign=sign)
+    with _files.naming(file, "save"):
+        _save(obj, _files.target_for(file), metadata, compress)
+
+
+def dumps(
+    obj: object,
+    *,
+    sample: Literal[False] | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    compress: Compress = "auto",
+    sign: Literal[False] | None = None,
+) -> bytes:
+    """Return the bytes that `dump` would write."""
+    _options.refuse_unsupported(sample=sample, sign=sign)
+    data = _save(obj, None, metadata, compress)
+    assert data is not None
+    return data
+
+
+def load(
+    file: Readable,
+    *,
+    trust: Trust = (),
+    mmap: bool = False,
+    mmap_mode: Literal["r", "c"] | None = None,
+    limits: Limits | None = None,
+) -> Any:
+    """Load a model from a path or a binary file object.
+
+    Nothing is imported or built until the whole file has passed its checksums and the audit.
+
+    Args:
+        file: A path, or a file object, which is read from its position to its end.
+        trust: What may be imported and called beyond firkin's catalog: dotted names, live classes
+            or functions, or the `Path` of a trust file. `audit` says what a file needs.
+        mmap: Return large uncompressed arrays as shared, read-only views of the file.
+        mmap_mode: joblib's spelling: "r" is `mmap=True`, and "c" loads writable copies.
+        limits: The budget for this load.
+
+    Raises:
+        UntrustedError: The model needs names that `trust` lacks. The message lists all of them.
+        CorruptFileError: The file is damaged or foreign, or holds an impossible model.
+        IncompatibleError: The installed libraries, or this firkin, cannot rebuild the model.
+        LimitError: The model exceeds `limits`.
+    """
+    mapped = _options.wants_mapping(mmap, mmap_mode)
+    grants = _trust.parse(trust)
+    with _files.naming(file, "load"):
+        return _load(_files.open_file(file, limits, mapped), grants, mapped)
+
+
+def loads(
+    data: bytes | bytearray | memoryview, *, trust: Trust = (), limits: Limits | None = None
+) -> Any:
+    """Load a model from the bytes that `dumps` returned. See `load`."""
+    grants = _trust.parse(trust)
+    with _files.naming(None, "load"):
+        return _load(_files.open_bytes(data, limits), grants, False)
+
+
+def audit(file: Readable, *, trust: Trust = (), limits: Limits | None = None) -> Audit:
+    """Say what `load` would need to be trusted with, beyond `trust`. Imports and runs nothing."""
+    grants = _trust.parse(trust)
+    with _files.naming(file, "audit"):
+        needs = _files.open_file(file, limits).audit(grants.names)
+    findings = tuple(Finding(need.name, need.path, need.reason, need.uses) for need in needs)
+    return Audit(findings, _core.describe_needs(needs) if needs else "")
+
+
+def inspect(file: Readable, *, limits: Limits | None = None) -> Inspection:
+    """Read a model's metadata, environment and structure. Imports nothing and reads no arrays."""
+    with _files.naming(file, "inspect"):
+        found = _files.open_file(file, limits).inspect()
+    description = json.loads(found.description)
+    return Inspection(
+        metadata=description["metadata"],
+        environment=description["environment"],
+        tree=found.tree,
+        names=tuple(found.names),
+        format_version=found.format_version,
+        file_bytes=found.file_bytes,
+        array_bytes=found.array_bytes,
+        _text=found.text(),
+    )
+
+
+def _save(
+    obj: object, target: object, metadata: Mapping[str, Any] | None, compress: Compress
+) -> bytes | None:
+    return _core.save(obj, target, _options.compression(compress), _description.writer(metadata))
+
+
+def _load(file: _core.File, grants: _trust.Grants, mapped: bool) -> Any:
+    try:
+        model, mapped_any = file.load(grants.names, grants.stand_ins)
+    except IncompatibleError as error:
+        error.args = (f"{error}{_description.differences(file)}",)
+        raise
+    if mapped and not mapped_any:
+        warnings.warn(
+            "nothing in this file could be mapped, so it was loaded into memory. To map its "
+            'arrays, save it with compress="none" and load it from a path.',
+            stacklevel=3,
+        )
+    return model

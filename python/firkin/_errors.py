@@ -1,0 +1,49 @@
+"""The errors that firkin raises. Each says where, why, and what to do next."""
+
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """The base of every firkin error."""
+
+    __module__ = "firkin"
+
+
+class UnsavableError(Error):
+    """The model holds something that cannot be saved. Nothing was written."""
+
+    __module__ = "firkin"
+
+
+class UntrustedError(Error):
+    """The model needs names that `trust` lacks. They are in `needs`."""
+
+    __module__ = "firkin"
+
+    def __init__(self, message: str, needs: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.needs = tuple(needs)
+
+
+class CorruptFileError(Error):
+    """The file is damaged, is not a firkin file, or describes a model that cannot exist."""
+
+    __module__ = "firkin"
+
+
+class LimitError(Error):
+    """Loading would exceed one of the `Limits`, or the machine's memory."""
+
+    __module__ = "firkin"
+
+
+class IncompatibleError(Error):
+    """The file is sound, but this firkin or the installed libraries cannot rebuild it."""
+
+    __module__ = "firkin"
+
+
+class PredictionMismatchError(Error):
+    """A loaded model does not give the answers that it gave when it was saved."""
+
+    __module__ = "firkin"

@@ -1,0 +1,114 @@
+"""Turns the caller's paths and file objects into what the core reads and writes."""
+
+import io
+import os
+import stat
+from types import TracebackType
+from typing import Protocol, TypeAlias
+
+from firkin._core import File, Limits
+from firkin._errors import Error, LimitError
+
+
+class _Reader(Protocol):
+    def read(self) -> bytes: ...
+
+
+class _Writer(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+PathLike: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Readable: TypeAlias = PathLike | _Reader
+Writable: TypeAlias = PathLike | _Writer
+
+_PATH_TYPES = (str, bytes, os.PathLike)
+_DEFAULT_LIMITS = Limits()
+
+
+def target_for(file: Writable) -> object:
+    if isinstance(file, _PATH_TYPES):
+        return _encoded(file)
+    _require_binary(file, "write", "wb")
+    return file
+
+
+def open_file(file: Readable, limits: Limits | None, mapped: bool = False) -> File:
+    if isinstance(file, _PATH_TYPES):
+        return File.from_path(_encoded(file), _checked(limits), mapped)
+    _require_binary(file, "read", "rb")
+    if isinstance(file, io.BufferedIOBase | io.FileIO) and _is_plain_file(file):
+        file.flush()
+        opened = File.from_descriptor(file.fileno(), file.tell(), _checked(limits), mapped)
+        file.seek(0, os.SEEK_END)
+        return opened
+    return open_bytes(file.read(), limits)
+
+
+def open_bytes(data: bytes | bytearray | memoryview, limits: Limits | None) -> File:
+    if isinstance(data, _PATH_TYPES) and not isinstance(data, bytes):
+        raise TypeError("loads takes the bytes of a model; to read a path, use firkin.load")
+    return File.from_buffer(data, _checked(limits))
+
+
+class naming:  # noqa: N801 - used like a function
+    """Puts the file's name in front of a firkin error that passes through."""
+
+    def __init__(self, file: object, action: str) -> None:
+        self._file = file
+        self._action = action
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if isinstance(error, Error):
+            error.args = (f"{self._prefix()}{error}",)
+        elif isinstance(error, MemoryError) and self._action != "save":
+            raise LimitError(
+                f"{self._prefix()}there is not enough memory to {self._action} the model. "
+                "firkin.inspect shows its size; free some memory, or use a larger machine."
+            ) from error
+
+    def _prefix(self) -> str:
+        file = self._file
+        name = file if isinstance(file, _PATH_TYPES) else getattr(file, "name", None)
+        return f"{os.fsdecode(name)}: " if isinstance(name, _PATH_TYPES) else ""
+
+
+def _encoded(path: PathLike) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError(
+            "the path holds a zero byte. If these are the bytes of a model, use firkin.loads, or "
+            "wrap them in io.BytesIO."
+        )
+    return encoded
+
+
+def _checked(limits: object) -> Limits:
+    if limits is None:
+        return _DEFAULT_LIMITS
+    if not isinstance(limits, Limits):
+        raise TypeError(f"limits must be a firkin.Limits, not {type(limits).__name__}")
+    return limits
+
+
+def _require_binary(file: object, method: str, mode: str) -> None:
+    if isinstance(file, io.TextIOBase):
+        raise TypeError(f'the file is open in text mode; open it with "{mode}"')
+    if not hasattr(file, method):
+        hint = ". The model comes first: dump(model, file)" if method == "write" else ""
+        raise TypeError(
+            f"file must be a path or a binary file object, not {type(file).__name__}{hint}"
+        )
+
+
+def _is_plain_file(file: io.IOBase) -> bool:
+    """Whether the descriptor holds the same bytes as the object, which a gzip file's does not."""
+    raw = file.raw if type(file) in (io.BufferedReader, io.BufferedRandom) else file  # type: ignore[attr-defined]
+    return (
+        type(raw) is io.FileIO and raw.readable() and stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
+    )

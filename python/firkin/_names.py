@@ -1,0 +1,103 @@
+"""The names under which classes, functions and constants are saved and found again."""
+
+import importlib
+import sys
+import types
+from collections import OrderedDict
+from typing import NamedTuple
+
+from firkin._errors import UnsavableError
+
+
+class Name(NamedTuple):
+    module: str
+    qualname: str
+
+    def dotted(self) -> str:
+        return f"{self.module}.{self.qualname}"
+
+
+# These say that they are in `builtins`, which does not hold them.
+_UNEXPORTED: dict[str, type] = {
+    cls.__name__: cls
+    for cls in (
+        types.NoneType,
+        types.EllipsisType,
+        types.NotImplementedType,
+        types.MappingProxyType,
+        type({}.keys()),
+        type({}.values()),
+        type({}.items()),
+        type(OrderedDict().keys()),
+        type(OrderedDict().values()),
+        type(OrderedDict().items()),
+    )
+}
+# Where to look first for an object that does not say which module it is from.
+_LIKELY_HOMES = ("builtins", "numpy", "scipy.special")
+
+
+def resolve(module: str, qualname: str) -> object:
+    """Import one name. A dot may only reach into a class, never into a module or an instance."""
+    if module == "builtins" and qualname in _UNEXPORTED:
+        return _UNEXPORTED[qualname]
+    first, *rest = qualname.split(".")
+    found = getattr(importlib.import_module(module), first)
+    for part in rest:
+        if not isinstance(found, type):
+            raise AttributeError(f"{qualname} is not inside a class")
+        found = getattr(found, part)
+    return found
+
+
+def declared_name(obj: object) -> Name | None:
+    """What a class or function says that it is called."""
+    qualname = getattr(obj, "__qualname__", None) or getattr(obj, "__name__", None)
+    if not callable(obj) or not isinstance(qualname, str):
+        return None
+    owner = getattr(obj, "__self__", None)
+    if isinstance(obj, types.MethodType | types.BuiltinMethodType) and isinstance(owner, type):
+        return Name(owner.__module__, f"{owner.__qualname__}.{obj.__name__}")
+    return Name(_module_of(obj, qualname), qualname)
+
+
+def name_of(obj: object, qualname: str | None = None) -> Name:
+    """The name that leads back to this very object. Raises UnsavableError if none does."""
+    name = declared_name(obj) if qualname is None else Name(_module_of(obj, qualname), qualname)
+    if name is None:
+        raise UnsavableError("it has no name")
+    if "<" in name.qualname:
+        what = "a lambda" if name.qualname.endswith("<lambda>") else "defined inside a function"
+        raise UnsavableError(
+            f"{name.qualname} is {what}, so it cannot be imported by name; define it at the top "
+            "level of a module"
+        )
+    if not _leads_to(name, obj):
+        raise UnsavableError(
+            f"importing {name.dotted()} does not give this object. If it was defined again, as "
+            "when a notebook cell is run twice, make the object anew from the current definition"
+        )
+    return name
+
+
+def _leads_to(name: Name, obj: object) -> bool:
+    try:
+        found = resolve(*name)
+    except (ImportError, AttributeError, ValueError):
+        return False
+    # A class method is bound anew on each look-up.
+    is_method = isinstance(obj, types.MethodType | types.BuiltinMethodType)
+    return found is obj or (is_method and found == obj)
+
+
+def _module_of(obj: object, qualname: str) -> str:
+    module = getattr(getattr(obj, "__objclass__", obj), "__module__", None)
+    if isinstance(module, str):
+        return module
+    for home in (*_LIKELY_HOMES, *sorted(sys.modules)):
+        if (
+            home != "__main__"
+            and getattr(sys.modules.get(home), "__dict__", {}).get(qualname) is obj
+        ):
+            return home
+    return "__main__"

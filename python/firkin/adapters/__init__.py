@@ -1,0 +1,91 @@
+"""Adapters save an object as named fields, and make it again through its library's public API.
+
+They are for types whose own pickling is unsafe to replay, loses something, or changes between
+releases. Each library's module is imported only when one of its objects is met.
+"""
+
+import functools
+import importlib
+from abc import ABC, abstractmethod
+from typing import Any, Generic, TypeVar
+
+from firkin._errors import IncompatibleError
+
+T = TypeVar("T")
+
+# From a top-level module to the file here that holds its adapters, as `ADAPTERS`.
+_LIBRARIES = {
+    "builtins": "builtins",
+    "array": "stdlib",
+    "collections": "stdlib",
+    "fractions": "stdlib",
+    "pathlib": "stdlib",
+    "re": "stdlib",
+    "zoneinfo": "stdlib",
+    "numpy": "numpy",
+}
+_PICKLING_HOOKS = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__")
+
+
+class Adapter(ABC, Generic[T]):
+    """Its name and fields are stored in files, so to change their meaning, add a new adapter."""
+
+    name: str
+    """The adapter's file, a dot, and a word. The catalog's "via" gives the same."""
+    types: tuple[type, ...] = ()
+
+    def accepts(self, cls: type) -> bool:
+        """Whether this saves and makes instances of exactly `cls`."""
+        return cls in self.types
+
+    @abstractmethod
+    def fields(self, value: T) -> dict[str, object] | None:
+        """The keywords for `make`, or None to leave this one object to its own pickling."""
+
+    @abstractmethod
+    def make(self, cls: Any, /, *args: Any, **fields: Any) -> T:
+        """Make the object. Only the audit's patterns and checks have vetted the fields."""
+
+    def state(self, value: T) -> object:
+        """What is set once the object exists, and so may refer back to it."""
+        return None
+
+    def fill(self, value: T, state: Any) -> None:
+        """Set what `state` returned, unless that was None."""
+        raise TypeError(f"{self.name} takes no state")
+
+
+def inherits_pickling(cls: type, base: type) -> bool:
+    """Whether `cls` is `base`, or a subclass that has no ideas of its own about being pickled."""
+    return issubclass(cls, base) and all(
+        getattr(cls, hook, None) is getattr(base, hook, None) for hook in _PICKLING_HOOKS
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def for_saving(cls: type) -> Adapter[Any] | None:
+    for base in cls.__mro__[:-1]:
+        library = _LIBRARIES.get(str(base.__module__).partition(".")[0])
+        for adapter in _adapters_in(library).values() if library else ():
+            if adapter.accepts(cls):
+                return adapter
+    return None
+
+
+def for_loading(name: str, cls: type) -> Adapter[Any]:
+    library = name.partition(".")[0]
+    adapter = _adapters_in(library).get(name) if library in _LIBRARIES.values() else None
+    if adapter is None:
+        raise IncompatibleError(f"this firkin has no adapter named {name!a}. Upgrade firkin.")
+    if not isinstance(cls, type) or not adapter.accepts(cls):
+        raise IncompatibleError(
+            f"it was saved as a {name}, which the installed class is not. Load it with the "
+            "version of the class that saved it."
+        )
+    return adapter
+
+
+@functools.cache
+def _adapters_in(library: str) -> dict[str, Adapter[Any]]:
+    module = importlib.import_module(f"{__name__}.{library}")
+    return {adapter.name: adapter for adapter in module.ADAPTERS}

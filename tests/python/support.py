@@ -1,0 +1,121 @@
+"""What the tests share: round trips, a strict comparison, and watching for side effects."""
+
+import contextlib
+import copyreg
+import io
+import os
+import subprocess
+import sys
+import textwrap
+import types
+
+import numpy as np
+
+import firkin
+from firkin._saving import How, Recipe
+
+HERE = os.path.dirname(__file__)
+
+
+def round_trip(obj, trust=(), **options):
+    return firkin.loads(firkin.dumps(obj, **options), trust=trust)
+
+
+def needs_of(obj):
+    return firkin.audit(io.BytesIO(firkin.dumps(obj))).needs
+
+
+def run_python(code, *args, env=None, **options):
+    """Run code in a new interpreter that can import the tests' modules, and return its output."""
+    environment = {**os.environ, **(env or {})}
+    environment["PYTHONPATH"] = os.pathsep.join([HERE, *sys.path])
+    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, args)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+class Reduces:
+    """Saves as whatever it is given, to make files that no honest object would."""
+
+    def __init__(self, *reduced):
+        self.reduced = reduced
+
+    def __reduce_ex__(self, protocol):
+        return self.reduced
+
+
+def adapted(cls, via, state=None, **fields):
+    """Saves as an adapter's object with any fields at all."""
+    forged = Reduces()
+    forged.reduced = Recipe(How.ADAPTED, cls, via, None, fields, state)
+    return forged
+
+
+def assert_same(actual, expected):
+    """Equal types, bits and structure all the way down, by way of the pickling protocols."""
+    pending, seen = [(actual, expected, "model")], {}
+    while pending:
+        a, b, path = pending.pop()
+        assert type(a) is type(b), f"{path}: {type(a)} is not {type(b)}"
+        if a is b or (id(a), id(b)) in seen:
+            continue
+        seen[id(a), id(b)] = (a, b)
+        pending.extend(_compare(a, b, path))
+
+
+def _compare(a, b, path):
+    if isinstance(a, np.ndarray | np.generic) and not isinstance(a, np.ma.MaskedArray):
+        assert (a.dtype, a.shape) == (b.dtype, b.shape), path
+        if a.dtype.names:
+            return [(a[name], b[name], f"{path}[{name!r}]") for name in a.dtype.names]
+        if a.dtype.hasobject:
+            return [(list(a.flat), list(b.flat), path)]
+        if a.dtype.type in (np.longdouble, np.clongdouble):
+            np.testing.assert_array_equal(a, b, err_msg=path)
+        else:
+            assert a.tobytes() == b.tobytes(), path
+    elif type(a) in (float, complex):
+        assert np.array(a).tobytes() == np.array(b).tobytes(), path
+    elif type(a) in (list, tuple):
+        assert len(a) == len(b), path
+        return [(x, y, f"{path}[{i}]") for i, (x, y) in enumerate(zip(a, b, strict=True))]
+    elif type(a) is dict:
+        assert len(a) == len(b), f"{path}: {list(a)} is not {list(b)}"
+        values = zip(a, a.values(), b.values(), strict=True)
+        return [(list(a), list(b), path), *((x, y, f"{path}[{k!r}]") for k, x, y in values)]
+    elif type(a) in (int, str, bytes, bytearray, set, frozenset) or isinstance(a, _NAMED):
+        assert a == b, path
+    else:
+        return [(_reduced(a), _reduced(b), f"{path}<{type(a).__name__}>")]
+    return []
+
+
+_NAMED = (type, types.FunctionType, np.ufunc, np.dtype)
+
+
+def _reduced(obj):
+    reducer = copyreg.dispatch_table.get(type(obj))
+    reduced = reducer(obj) if reducer else obj.__reduce_ex__(4)
+    if isinstance(reduced, str):
+        return reduced
+    return [list(part) if i in (3, 4) and part else part for i, part in enumerate(reduced)]
+
+
+_LOUD = ("exec", "compile", "open", "import", "os.", "socket.", "subprocess.", "pickle.", "ctypes.")
+_listeners = []
+
+
+@contextlib.contextmanager
+def quiet():
+    """Fails if the block imports, compiles, opens or starts anything. Warm the imports up first."""
+    if not hasattr(quiet, "hooked"):
+        quiet.hooked = True
+        sys.addaudithook(lambda *event: [heard.append(event) for heard in _listeners])
+    heard = []
+    _listeners.append(heard)
+    try:
+        yield
+    finally:
+        _listeners.pop()
+    assert [event for event in heard if event[0].startswith(_LOUD)] == []
