@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "codec/zstd.h"
+#include "firkin/error.h"
 
 namespace firkin {
 
-EncodedChunk encode_chunk(std::span<const std::byte> input, Compression compression,
-                          Scratch& scratch) {
+EncodedChunk encode_chunk(std::span<const std::byte> input, const ChunkEncoder& encoder,
+                          Compression compression, Scratch& scratch) {
   if (compression == Compression::None) return {Codec::Raw, input};
+  if (const auto encoded = encoder ? encoder(input, compression, scratch) : std::nullopt)
+    return *encoded;
   // A raw chunk loads faster and can be mapped, which is worth more than a sliver of space.
   const auto out = scratch.take(input.size() - input.size() / 64);
   const auto size = zstd_compress(input, compression == Compression::Max ? 19 : 3, out);
@@ -24,6 +27,7 @@ void decode_chunk(Codec codec, std::span<const std::byte> stored, std::span<std:
     case Codec::Zstd:
       return zstd_decompress(stored, out);
   }
+  throw IncompatibleError("the file uses a codec that this firkin does not know. Upgrade firkin.");
 }
 
 }  // namespace firkin

@@ -1,5 +1,7 @@
 #pragma once
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 
 #include "firkin/buffer.h"
@@ -8,8 +10,10 @@
 namespace firkin {
 
 /// How a chunk's bytes are stored. The numbers are part of the file format.
-enum class Codec : std::uint8_t { Raw = 0, Zstd = 1 };
-inline constexpr Codec kLastCodec = Codec::Zstd;
+enum class Codec : std::uint8_t {
+  Raw = 0,
+  Zstd = 1,
+};
 
 /// Memory that is reused from chunk to chunk, and grows when it must.
 class Scratch {
@@ -29,9 +33,15 @@ struct EncodedChunk {
   std::span<const std::byte> bytes;  ///< In the input itself or in the scratch.
 };
 
-/// Encodes a chunk with the codec that suits it. The result depends only on the arguments.
-EncodedChunk encode_chunk(std::span<const std::byte> input, Compression compression,
-                          Scratch& scratch);
+/// A codec that has been told what a chunk holds. It runs on any thread, and returns nothing to
+/// leave the chunk to the generic codec. It is not called for Compression::None.
+using ChunkEncoder = std::function<std::optional<EncodedChunk>(std::span<const std::byte> input,
+                                                               Compression, Scratch&)>;
+
+/// Encodes a chunk with `encoder`, if there is one, or else with the generic codec. The result
+/// depends only on the arguments.
+EncodedChunk encode_chunk(std::span<const std::byte> input, const ChunkEncoder& encoder,
+                          Compression compression, Scratch& scratch);
 
 /// Fills `out` exactly, or throws CorruptFileError. `stored` is untrusted.
 void decode_chunk(Codec codec, std::span<const std::byte> stored, std::span<std::byte> out);

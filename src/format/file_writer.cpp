@@ -41,6 +41,7 @@ struct Job {
   std::size_t section;
   std::uint64_t offset;
   std::uint64_t size;
+  const ChunkEncoder* encoder;
 };
 
 struct Slot {
@@ -54,14 +55,14 @@ struct Slot {
 
 void write_file(const Graph& graph, std::string_view description, Sink& sink,
                 const WriteOptions& options) {
-  const std::vector<PlannedSection> plan = plan_file(graph, description);
+  const std::vector<PlannedSection> plan = plan_file(graph, description, options.compression);
   std::vector<Section> sections;
   std::vector<Job> jobs;
   std::uint64_t total = 0;
   for (const PlannedSection& planned : plan) {
     std::uint64_t start = 0;
-    for (const std::uint64_t end : planned.chunk_ends) {
-      jobs.push_back({sections.size(), start, end - start});
+    for (const auto& [end, encoder] : planned.cuts) {
+      jobs.push_back({sections.size(), start, end - start, &encoder});
       start = end;
     }
     total += start;
@@ -76,7 +77,7 @@ void write_file(const Graph& graph, std::string_view description, Sink& sink,
     // Work on a copy: another thread may be changing the array, and the checksum must still match.
     const auto input = slot.input.take(job.size);
     plan[job.section].read(job.offset, input);
-    slot.encoded = encode_chunk(input, options.compression, slot.output);
+    slot.encoded = encode_chunk(input, *job.encoder, options.compression, slot.output);
     slot.checksum = checksum(slot.encoded.bytes);
   };
 

@@ -1,7 +1,9 @@
 #include "format/layout.h"
 
 #include <algorithm>
+#include <unordered_map>
 
+#include "codec/claims.h"
 #include "format/graph_coding.h"
 #include "graph/byte_io.h"
 
@@ -21,22 +23,33 @@ void append(PlannedSection& section, std::string text) {
 
 /// Adds the data sections to `sections`, and returns the table that says where each buffer is.
 std::string place_buffers(const Graph& graph, const std::vector<NodeId>& buffers,
-                          std::vector<PlannedSection>& sections) {
+                          const std::vector<Claim>& claims, std::vector<PlannedSection>& sections) {
+  // A claim's section has the claim's own number.
+  std::unordered_map<NodeId, std::size_t> claimed;
+  for (const Claim& claim : claims) {
+    for (const NodeId id : claim.buffers) claimed[id] = sections.size();
+    sections.emplace_back();
+  }
   ByteWriter table;
   std::optional<std::size_t> shared;
   for (const NodeId id : buffers) {
     const auto& buffer = graph.buffer(id);
     table.varint(buffer->size());
     if (buffer->size() == 0) continue;
-    const bool small = buffer->size() < kWorthOwnChunk;
-    const bool fits =
-        small && shared && aligned(sections[*shared].size()) + buffer->size() <= kChunkSize;
-    const std::size_t section = fits ? *shared : sections.size();
-    if (!fits) sections.emplace_back();
-    if (small) shared = section;
+    std::size_t section = sections.size();
+    if (const auto claim = claimed.find(id); claim != claimed.end()) {
+      section = claim->second;
+    } else if (buffer->size() < kWorthOwnChunk) {
+      if (!shared || aligned(sections[*shared].size()) + buffer->size() > kChunkSize)
+        shared = section;
+      section = *shared;
+    }
+    if (section == sections.size()) sections.emplace_back();
     sections[section].parts.push_back({buffer, aligned(sections[section].size())});
     table.varint(section);
   }
+  for (std::size_t i = 0; i < claims.size(); ++i)
+    sections[i].cuts = {{sections[i].size(), claims[i].encoder}};
   for (PlannedSection& section : sections) section.cut();
   return table.release();
 }
@@ -61,10 +74,10 @@ PlannedSection graph_section(std::string table, EncodedGraph& encoded) {
 
 }  // namespace
 
-void PlannedSection::cut() {
-  for (std::uint64_t end = chunk_ends.empty() ? 0 : chunk_ends.back(); end < size();) {
+void PlannedSection::cut(const ChunkEncoder& encoder) {
+  for (std::uint64_t end = cuts.empty() ? 0 : cuts.back().end; end < size();) {
     end = std::min(end + kChunkSize, size());
-    chunk_ends.push_back(end);
+    cuts.push_back({end, encoder});
   }
 }
 
@@ -86,10 +99,13 @@ void PlannedSection::read(std::uint64_t offset, std::span<std::byte> out) const 
   }
 }
 
-std::vector<PlannedSection> plan_file(const Graph& graph, std::string_view description) {
+std::vector<PlannedSection> plan_file(const Graph& graph, std::string_view description,
+                                      Compression compression) {
   EncodedGraph encoded = encode_graph(graph);
   std::vector<PlannedSection> sections;
-  std::string table = place_buffers(graph, encoded.buffers, sections);
+  const auto claims =
+      compression == Compression::None ? std::vector<Claim>() : find_claims(graph, encoded.buffers);
+  std::string table = place_buffers(graph, encoded.buffers, claims, sections);
   sections.push_back(graph_section(std::move(table), encoded));
 
   PlannedSection metadata{SectionKind::Metadata, {}, {}};

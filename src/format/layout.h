@@ -15,20 +15,26 @@ struct PlannedSection {
     std::uint64_t offset;
   };
 
+  struct Cut {
+    std::uint64_t end;
+    ChunkEncoder encoder;
+  };
+
   SectionKind kind = SectionKind::Data;
   std::vector<Part> parts;  ///< In order. Bytes between them are zero.
-  std::vector<std::uint64_t> chunk_ends;
+  std::vector<Cut> cuts;
 
   std::uint64_t size() const {
     return parts.empty() ? 0 : parts.back().offset + parts.back().buffer->size();
   }
   /// Cuts all that has been added since the last cut into chunks of about the usual size.
-  void cut();
+  void cut(const ChunkEncoder& encoder = {});
   /// Copies the content from `offset` on into `out`.
   void read(std::uint64_t offset, std::span<std::byte> out) const;
 };
 
 /// Decides what goes where in the file: the data sections, then the graph, then the description.
-std::vector<PlannedSection> plan_file(const Graph& graph, std::string_view description);
+std::vector<PlannedSection> plan_file(const Graph& graph, std::string_view description,
+                                      Compression compression);
 
 }  // namespace firkin

@@ -19,10 +19,9 @@ bool is_known(SectionKind kind) {
 
 void refuse_unknown_parts(const Section& section) {
   if (static_cast<std::uint8_t>(section.kind) >= kFirstOptionalSection) return;
-  const auto known_codec = [](const Chunk& chunk) { return chunk.codec <= kLastCodec; };
-  if (!is_known(section.kind) || !std::ranges::all_of(section.chunks, known_codec)) {
+  if (!is_known(section.kind)) {
     throw IncompatibleError(
-        "the file uses a section or codec that this firkin does not know. Upgrade firkin.");
+        "the file uses a kind of section that this firkin does not know. Upgrade firkin.");
   }
 }
 
