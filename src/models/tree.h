@@ -1,0 +1,48 @@
+#pragma once
+#include <set>
+
+#include "models/elements.h"
+
+namespace firkin {
+
+/// scikit-learn's `Tree`. Making one checks that every path from the root stays within the nodes
+/// and the features, and ends.
+class TreeView {
+ public:
+  /// What a tree says about its inputs and outputs, which its owner must agree with.
+  struct Signature {
+    explicit Signature(const Value& tree);
+
+    std::int64_t features;
+    std::vector<std::int64_t> classes;  ///< For each output; 1 in a regression tree.
+  };
+
+  static constexpr std::int64_t kLeaf = -1;
+
+  explicit TreeView(const Value& tree);
+
+  const Signature& signature() const { return signature_; }
+  const Elements& nodes() const { return nodes_; }
+
+ private:
+  Signature signature_;
+  Elements nodes_;
+};
+
+/// One tree of scikit-learn's histogram boosting, a `TreePredictor`, checked in the same way.
+class HistogramTreeView {
+ public:
+  explicit HistogramTreeView(const Value& predictor);
+
+  const Elements& nodes() const { return nodes_; }
+  /// The predictor does not know how many features there are, so its owner checks these.
+  std::int64_t features_used() const { return features_used_; }
+  const std::set<std::int64_t>& categorical_features() const { return categorical_features_; }
+
+ private:
+  Elements nodes_;
+  std::int64_t features_used_ = 0;
+  std::set<std::int64_t> categorical_features_;
+};
+
+}  // namespace firkin
