@@ -13,7 +13,7 @@ from firkin._errors import IncompatibleError
 
 T = TypeVar("T")
 
-# From a top-level module to the file here that holds its adapters, as `ADAPTERS`.
+# From a top-level module, or a large library's subpackage, to the file here with its `ADAPTERS`.
 _LIBRARIES = {
     "builtins": "builtins",
     "array": "stdlib",
@@ -23,6 +23,8 @@ _LIBRARIES = {
     "re": "stdlib",
     "zoneinfo": "stdlib",
     "numpy": "numpy",
+    "scipy.sparse": "scipy_sparse",
+    "xgboost": "xgboost",
 }
 _PICKLING_HOOKS = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__")
 
@@ -65,7 +67,8 @@ def inherits_pickling(cls: type, base: type) -> bool:
 @functools.lru_cache(maxsize=1024)
 def for_saving(cls: type) -> Adapter[Any] | None:
     for base in cls.__mro__[:-1]:
-        library = _LIBRARIES.get(str(base.__module__).partition(".")[0])
+        packages = str(base.__module__).split(".")
+        library = _LIBRARIES.get(".".join(packages[:2])) or _LIBRARIES.get(packages[0])
         for adapter in _adapters_in(library).values() if library else ():
             if adapter.accepts(cls):
                 return adapter

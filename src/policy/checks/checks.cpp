@@ -7,7 +7,9 @@ namespace firkin {
 Check find_check(std::string_view name) {
   static const Checks checks = [] {
     Checks all;
+    all.merge(booster_checks());
     all.merge(numpy_checks());
+    all.merge(scipy_checks());
     all.merge(stdlib_checks());
     return all;
   }();

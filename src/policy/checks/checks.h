@@ -15,7 +15,9 @@ using Checks = std::map<std::string_view, Check>;
 Check find_check(std::string_view name);
 
 // One table for each library, each in the file of that name.
+Checks booster_checks();
 Checks numpy_checks();
+Checks scipy_checks();
 Checks stdlib_checks();
 
 }  // namespace firkin
