@@ -82,6 +82,21 @@ LightgbmModel::LightgbmModel(std::string_view text) {
   skip_importances(lines);
   if (lines.skip("parameters:")) read_parameters(lines);
   read_footer(lines);
+  check_refit(parameters_);
+}
+
+void LightgbmModel::check_refit(std::span<const LightgbmField> parameters) const {
+  const auto asks_for_linear_leaves = [](const LightgbmField& parameter) {
+    return parameter.key == "linear_tree" && parameter.value != "0";
+  };
+  if (std::ranges::none_of(parameters_, asks_for_linear_leaves)) return;
+  const std::size_t room = lightgbm_leaf_limit(parameters);
+  for (const LightgbmTree& tree : trees_) {
+    const std::size_t terms = tree.is_linear ? std::ranges::max(tree.num_features) : 0;
+    if (std::max(tree.leaves, terms) > room) {
+      unchecked("a linear tree is larger than its parameters allow, which is {} leaves", room);
+    }
+  }
 }
 
 void LightgbmModel::read_header(LightgbmLines& lines) {

@@ -32,6 +32,10 @@ class LightgbmModel {
   /// The categories of a data frame's categorical columns, as JSON that firkin has not parsed.
   std::string_view pandas_categorical() const { return pandas_categorical_; }
 
+  /// Throws UncheckedModel if `Booster.refit` with these parameters would overrun the buffers that
+  /// it makes for linear leaves. The model's own parameters have already passed.
+  void check_refit(std::span<const LightgbmField> parameters) const;
+
  private:
   void read_header(LightgbmLines& lines);
   void read_features(LightgbmLines& lines);

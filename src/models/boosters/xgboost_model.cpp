@@ -105,9 +105,12 @@ void XgboostModel::read_booster(const UbjsonValue& booster) {
   if (name == "gblinear") {
     read_linear(booster.only({"model", "name"}).at("model"));
   } else if (name == "gbtree") {
-    const UbjsonValue& model = booster.only({"model", "name"}).at("model");
+    const UbjsonValue& model = booster.only({"model", "name", "weight_drop"}).at("model");
     read_forest(model);
-    if (const UbjsonValue* weights = model.find("weight_drop")) read_tree_weights(*weights);
+    // XGBoost 3.3 keeps these beside the model, and 3.4 inside it.
+    for (const UbjsonValue* weights : {booster.find("weight_drop"), model.find("weight_drop")}) {
+      if (weights != nullptr) read_tree_weights(*weights);
+    }
   } else if (name == "dart") {
     const UbjsonValue& inner = booster.only({"gbtree", "name", "weight_drop"}).at("gbtree");
     const UbjsonValue& model = inner.only({"model", "name"}).at("model");

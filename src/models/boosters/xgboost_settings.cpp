@@ -55,6 +55,8 @@ constexpr std::string_view kComponents[] = {
     "refresh", "shotgun", "sync"};
 // clang-format on
 
+constexpr std::string_view kFloatLists[] = {"base_score", "expectile_alpha", "quantile_alpha"};
+
 constexpr std::string_view kWordLetters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-.:";
 // A device's name goes through std::regex, which recurses once a character.
@@ -119,7 +121,7 @@ void check_text(const UbjsonValue& setting, std::int32_t features) {
     if (text.size() > kLongestWord || !consists_of(text, kWordLetters)) unusual(name, text);
   } else if (name == "name" || name == "objective" || name == "updater" || name == "updater_seq") {
     check_components(name, text);
-  } else if (name == "base_score" || name == "quantile_alpha" || name == "expectile_alpha") {
+  } else if (is_among(name, kFloatLists)) {
     read_xgboost_floats(setting);
   } else if (name == "interaction_constraints") {
     check_interactions(name, text, features);
@@ -166,6 +168,10 @@ void check_xgboost_settings(const UbjsonValue& settings, std::int32_t features) 
     unchecked("there is a setting {}, which firkin does not know", excerpt(name));
   }
   for (const UbjsonValue& setting : settings) check_xgboost_settings(setting, features);
+}
+
+bool is_fragile_xgboost_parameter(std::string_view name) {
+  return is_among(name, kFloatLists) || name == "interaction_constraints" || name == "device";
 }
 
 void check_xgboost_parameter(std::string_view name, std::string_view text) {

@@ -14,7 +14,10 @@ std::vector<float> read_xgboost_floats(const UbjsonValue& setting);
 /// settings pass, and none of those names a file, an address or a plugin.
 void check_xgboost_settings(const UbjsonValue& settings, std::int32_t features);
 
-/// Checks text that a scikit-learn wrapper hands to XGBoost as a parameter when it is fitted.
+/// Whether XGBoost reads this parameter with a parser that long text can make overflow the stack.
+bool is_fragile_xgboost_parameter(std::string_view name);
+
+/// Checks the text of such a parameter, which a scikit-learn wrapper hands on when it is fitted.
 void check_xgboost_parameter(std::string_view name, std::string_view text);
 
 }  // namespace firkin
