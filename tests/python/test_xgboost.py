@@ -34,6 +34,7 @@ FRAME = pd.DataFrame(
         "size": pd.Categorical(rng.choice([-7, 900], ROWS)),
     }
 )
+ACCENTED = FRAME.assign(kind=FRAME["kind"].cat.rename_categories(["é", "日本", ""]))
 
 
 def matrix(rows=X, label=AMOUNT, **info):
@@ -111,8 +112,7 @@ def test_booster_loads_with_no_trust_and_trains_on(parameters, data):
 
 
 def test_booster_keeps_its_attributes_even_in_a_cycle():
-    accented = FRAME.assign(kind=FRAME["kind"].cat.rename_categories(["é", "日本", ""]))
-    booster = train(matrix(accented))
+    booster = train(matrix(ACCENTED))
     booster.set_attr(owner="Zoë")
     booster.notes = {"auc": 0.9}
 
@@ -210,6 +210,7 @@ SETTINGS = ("Config", "learner")
 TRAINING = (*SETTINGS, "gradient_booster")
 MODELS = {
     "plain": lambda: train(matrix(FRAME), max_depth=1),
+    "accented": lambda: train(matrix(ACCENTED)),
     "classes": lambda: train(matrix(label=CLASS), objective="multi:softprob", num_class=3),
     "vector": lambda: train(matrix(label=TARGETS), max_depth=1, multi_strategy="multi_output_tree"),
     "linear": lambda: train(booster="gblinear", max_depth=None),
@@ -341,6 +342,7 @@ def test_file_cannot_supply_a_handle():
         ("plain", [3, 1, 0], "3.0.5", "intercept"),
         ("vector", [3, 2, 0], "3.1.3", "vector leaves"),
         ("dart", [3, 4, 1], "3.3.0", "dropout weights"),
+        ("accented", [3, 4, 1], "3.3.0", "category names"),
     ],
 )
 def test_release_that_would_misread_a_booster_is_refused(
@@ -357,6 +359,13 @@ def test_plain_booster_from_another_release_loads():
     loaded = round_trip(booster_from(altered("plain", ("Model", "version"), [3, 99, 0])))
 
     assert loaded.get_dump() == MODELS["plain"]().get_dump()
+
+
+def test_unknown_layout_from_a_later_release_needs_trust_and_is_not_called_corrupt():
+    document = ubjson.decode(altered("plain", (*TREE, "parents"), [-1, 0, 0]))
+    document["Model"]["version"] = [3, 99, 0]
+
+    assert needs_of(booster_from(ubjson.encode(document))) == ("xgboost.core.Booster",)
 
 
 def test_checkpoint_callback_needs_trust(tmp_path):

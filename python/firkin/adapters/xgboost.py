@@ -14,10 +14,20 @@ Release = tuple[int, ...]
 _RELEASE = re.compile(rb"i(.)i(.)i.}}", re.DOTALL)
 _VECTOR_LEAVES = re.compile(rb"size_leaf_vectorSL(?!\0{7}\x01[01])")
 _DROPOUT = re.compile(rb"\0\x0bweight_drop\[")
+_CATEGORY_NAMES = re.compile(rb"(?<!typei\x09)L\0{7}\x06values\[\$i#L(.{8})", re.DOTALL)
+
+
+def _has_non_ascii_categories(snapshot: bytes) -> bool:
+    position = 0
+    while found := _CATEGORY_NAMES.search(snapshot, position):
+        position = min(found.end() + int.from_bytes(found[1], "big"), len(snapshot))
+        if not snapshot[found.end() : position].isascii():
+            return True
+    return False
 
 
 def _misread_part(snapshot: bytes, saved: Release, installed: Release) -> str | None:
-    """What the installed release would drop or crash on, because its place in a model has moved."""
+    """What the installed release would drop or crash on, because its layout has changed."""
     if installed < (3, 1) <= saved:
         return "intercept"
     if (saved < (3, 2)) != (installed < (3, 2)) and _VECTOR_LEAVES.search(snapshot):
@@ -25,6 +35,9 @@ def _misread_part(snapshot: bytes, saved: Release, installed: Release) -> str | 
     moved_since = any(installed < release <= saved for release in ((3, 3), (3, 4)))
     if moved_since and _DROPOUT.search(snapshot):
         return "dropout weights"
+    # Releases 3.1 to 3.3 measure such names in characters and cut them short in bytes.
+    if (saved < (3, 4)) != (installed < (3, 4)) and _has_non_ascii_categories(snapshot):
+        return "category names"
     return None
 
 

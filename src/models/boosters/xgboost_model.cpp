@@ -11,6 +11,7 @@ namespace {
 
 using Version = std::array<std::int64_t, 3>;
 
+constexpr Version kFirstUnreviewed{3, 5, 0};
 constexpr std::int64_t kLargestIndex = std::numeric_limits<std::int32_t>::max();
 
 std::span<const std::byte> require_ubjson(std::span<const std::byte> snapshot) {
@@ -68,9 +69,18 @@ XgboostModel::XgboostModel(std::span<const std::byte> snapshot)
     : document_(require_ubjson(snapshot)) {
   const UbjsonValue& model = document().only({"Config", "Model"}).at("Model");
   version_ = read_version(model);
-  const UbjsonValue& learner =
-      model.at("learner").only({"attributes", "feature_names", "feature_types", "gradient_booster",
-                                "learner_model_param", "objective"});
+  try {
+    read_learner(model.at("learner"));
+  } catch (const InvalidModel& error) {
+    // What is impossible today may be a later release's layout, which trust must still load.
+    if (version_ < kFirstUnreviewed) throw;
+    unchecked("it is from XGBoost {}.{}, and {}", version_[0], version_[1], error.what());
+  }
+}
+
+void XgboostModel::read_learner(const UbjsonValue& learner) {
+  learner.only({"attributes", "feature_names", "feature_types", "gradient_booster",
+                "learner_model_param", "objective"});
   check_labels(learner);
   read_shape(learner.at("learner_model_param"));
   read_booster(learner.at("gradient_booster"));

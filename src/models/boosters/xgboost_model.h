@@ -44,6 +44,7 @@ class XgboostModel {
   const UbjsonValue& document() const { return document_.root(); }
 
  private:
+  void read_learner(const UbjsonValue& learner);
   void read_shape(const UbjsonValue& sizes);
   void read_booster(const UbjsonValue& booster);
   void read_linear(const UbjsonValue& model);
