@@ -1,4 +1,5 @@
 import copy
+import hashlib
 import pathlib
 import re
 import types
@@ -7,7 +8,8 @@ import lightgbm as lgb
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GridSearchCV
+import scipy.stats
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -153,15 +155,24 @@ def test_search_over_a_pipeline_loads_with_no_trust():
     assert_same(round_trip(search).predict_proba(X), search.predict_proba(X))
 
 
-def test_same_bytes_in_every_process():
-    code = """
-        import firkin, hashlib, test_lightgbm as t
-        model = t.lgb.LGBMClassifier(n_estimators=3, metric=["multi_error", "auc_mu"], **t.SMALL)
-        model.fit(t.FRAME, t.CLASS, eval_X=t.FRAME, eval_y=t.CLASS)
-        print(hashlib.sha256(firkin.dumps(model)).hexdigest())
-    """
-    first, second = (run_python(code, env={"PYTHONHASHSEED": seed}) for seed in "12")
-    assert first == second
+def test_search_over_distributions_loads_with_no_trust():
+    space = {"learning_rate": scipy.stats.loguniform(0.01, 1), "num_leaves": np.arange(2, 5)}
+    model = lgb.LGBMRegressor(n_estimators=2, **SMALL)
+    search = RandomizedSearchCV(model, space, n_iter=2, cv=2, random_state=0).fit(X, AMOUNT)
+
+    assert_same(round_trip(search).predict(X), search.predict(X))
+
+
+def digest_of_a_fitted_model():
+    model = lgb.LGBMClassifier(n_estimators=3, metric=["multi_error", "auc_mu"], **SMALL)
+    model.fit(FRAME, CLASS, eval_X=FRAME, eval_y=CLASS)
+    return hashlib.sha256(firkin.dumps(model)).hexdigest()
+
+
+def test_same_bytes_in_another_process():
+    code = "import test_lightgbm; print(test_lightgbm.digest_of_a_fitted_model())"
+
+    assert run_python(code, env={"PYTHONHASHSEED": "1"}).strip() == digest_of_a_fitted_model()
 
 
 MODELS = {
@@ -307,7 +318,7 @@ def test_parameter_that_could_open_a_file_or_socket_needs_trust(parameters):
     assert needs_of(GridSearchCV(lgb.LGBMRegressor(), grid)) == (SEARCH,)
 
 
-@pytest.mark.parametrize("name", ["other_params", "_other_params", "__dict__"])
+@pytest.mark.parametrize("name", ["other_params", "_other_params", "__dict__", "param_grid"])
 def test_search_that_would_replace_the_other_parameters_needs_trust(name):
     search = GridSearchCV(lgb.LGBMRegressor(), {name: [{"fs": "splits.json"}]})
 

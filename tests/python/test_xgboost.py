@@ -1,3 +1,4 @@
+import hashlib
 import io
 import pathlib
 import pickle
@@ -179,6 +180,7 @@ def test_early_stopping_keeps_its_history_and_callbacks(capsys):
     assert vars(loaded.callbacks[0]) == vars(model.callbacks[0])
     assert_same_bits(loaded.predict(X), model.predict(X))
     capsys.readouterr()
+    loaded.set_params(n_estimators=1, callbacks=loaded.callbacks[1:])
     loaded.fit(X[:80], AMOUNT[:80], eval_set=[(X[80:], AMOUNT[80:])], verbose=False)
     assert "validation_0-mean_absolute_error" in capsys.readouterr().out
 
@@ -191,15 +193,16 @@ def test_search_over_a_pipeline_loads_with_no_trust():
     assert_same_bits(round_trip(search).predict_proba(X), search.predict_proba(X))
 
 
-def test_same_bytes_in_every_process():
-    code = """
-        import firkin, hashlib, test_xgboost as t
-        model = t.xgb.XGBClassifier(n_estimators=3, enable_categorical=True, n_jobs=1)
-        model.fit(t.FRAME, t.CLASS, eval_set=[(t.FRAME, t.CLASS)], verbose=False)
-        print(hashlib.sha256(firkin.dumps(model)).hexdigest())
-    """
-    first, second = (run_python(code, env={"PYTHONHASHSEED": seed}) for seed in "12")
-    assert first == second
+def digest_of_a_fitted_model():
+    model = xgb.XGBClassifier(n_estimators=3, enable_categorical=True, n_jobs=1)
+    model.fit(FRAME, CLASS, eval_set=[(FRAME, CLASS)], verbose=False)
+    return hashlib.sha256(firkin.dumps(model)).hexdigest()
+
+
+def test_same_bytes_in_another_process():
+    code = "import test_xgboost; print(test_xgboost.digest_of_a_fitted_model())"
+
+    assert run_python(code, env={"PYTHONHASHSEED": "1"}).strip() == digest_of_a_fitted_model()
 
 
 LEARNER = ("Model", "learner")

@@ -185,9 +185,10 @@ std::string_view innermost_name(std::string_view path) {
   for (auto split = name.find("__"); split != std::string_view::npos; split = name.find("__")) {
     name.remove_prefix(split + 2);
   }
-  if (name.empty() || name.starts_with('_') || name == "kwargs" || name == "other_params" ||
-      name == "Booster") {
-    unchecked("it would set {}, which is not a parameter", excerpt(path));
+  constexpr std::string_view kHoldOthers[] = {
+      "Booster", "kwargs", "other_params", "param_distributions", "param_grid", "resource"};
+  if (name.empty() || name.starts_with('_') || is_among(name, kHoldOthers)) {
+    unchecked("it would set {}, and so replace parameters that firkin checked", excerpt(path));
   }
   return name;
 }
@@ -201,7 +202,7 @@ void check_candidates(std::string_view name, const Value& candidates,
   }
   const Entry* entry = candidates.kind() == Kind::Object ? entry_of(candidates) : nullptr;
   const bool draws_numbers =
-      entry != nullptr && (entry->name == "range" || entry->module.starts_with("scipy.stats"));
+      entry != nullptr && (entry->name == "range" || entry->groups.contains("distribution"));
   // True stands in for any number.
   check(name, draws_numbers ? Value(candidates.graph(), kTrue, candidates.ledger()) : candidates);
 }
@@ -211,6 +212,11 @@ void check_booster_search(const Value& search) {
   const bool has_lightgbm = uses_package(search, "lightgbm");
   const bool has_xgboost = uses_package(search, "xgboost");
   if (!has_lightgbm && !has_xgboost) return;
+  // Successive halving sets the parameter of this name to a number.
+  if (const auto resource = search.find("resource"); resource && has_lightgbm) {
+    check_lightgbm_parameter(resource->text(), "");
+    check_lightgbm_parameter(innermost_name(resource->text()), "...");
+  }
   const auto grid = search.find("param_grid");
   const Value space = grid ? *grid : search["param_distributions"];
   for (const Value& part : space.kind() == Kind::Dict ? std::vector{space} : space.items()) {
