@@ -5,9 +5,9 @@ import pickle
 import numpy as np
 import pytest
 from scipy import sparse
-from support import assert_same, needs_of, quiet, round_trip
 
 import firkin
+from support import assert_same, needs_of, quiet, round_trip
 
 DENSE = np.array([[0, 2, 0, 1], [3, 0, 4, 0]])
 CLASSES = [

@@ -23,7 +23,15 @@ _LIBRARIES = {
     "re": "stdlib",
     "zoneinfo": "stdlib",
     "numpy": "numpy",
+    "pandas": "pandas",
+    "pyarrow": "pyarrow",
+    "dateutil": "dateutil",
+    "pytz": "pytz",
+    "sklearn": "sklearn",
+    "scipy.interpolate": "scipy_interpolate",
     "scipy.sparse": "scipy_sparse",
+    "scipy.spatial": "scipy_spatial",
+    "scipy.stats": "scipy_stats",
     "xgboost": "xgboost",
 }
 _PICKLING_HOOKS = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__")
@@ -35,6 +43,8 @@ class Adapter(ABC, Generic[T]):
     name: str
     """The adapter's file, a dot, and a word. The catalog's "via" gives the same."""
     types: tuple[type, ...] = ()
+    saved_as: type | None = None
+    """The class that `make` returns, where that is not the class of what was saved."""
 
     def accepts(self, cls: type) -> bool:
         """Whether this saves and makes instances of exactly `cls`."""
@@ -57,6 +67,20 @@ class Adapter(ABC, Generic[T]):
         raise TypeError(f"{self.name} takes no state")
 
 
+class Reducer(ABC):
+    """Stands in for a class's `__reduce_ex__` when it is saved. A load does not involve it."""
+
+    name: str
+
+    @abstractmethod
+    def accepts(self, cls: type) -> bool:
+        """Whether this saves instances of exactly `cls`."""
+
+    @abstractmethod
+    def reduce(self, value: Any) -> tuple[Any, ...]:
+        """What `__reduce_ex__` would return."""
+
+
 def inherits_pickling(cls: type, base: type) -> bool:
     """Whether `cls` is `base`, or a subclass that has no ideas of its own about being pickled."""
     return issubclass(cls, base) and all(
@@ -65,7 +89,7 @@ def inherits_pickling(cls: type, base: type) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def for_saving(cls: type) -> Adapter[Any] | None:
+def for_saving(cls: type) -> Adapter[Any] | Reducer | None:
     for base in cls.__mro__[:-1]:
         packages = str(base.__module__).split(".")
         library = _LIBRARIES.get(".".join(packages[:2])) or _LIBRARIES.get(packages[0])
@@ -78,9 +102,9 @@ def for_saving(cls: type) -> Adapter[Any] | None:
 def for_loading(name: str, cls: type) -> Adapter[Any]:
     library = name.partition(".")[0]
     adapter = _adapters_in(library).get(name) if library in _LIBRARIES.values() else None
-    if adapter is None:
+    if not isinstance(adapter, Adapter):
         raise IncompatibleError(f"this firkin has no adapter named {name!a}. Upgrade firkin.")
-    if not isinstance(cls, type) or not adapter.accepts(cls):
+    if not isinstance(cls, type) or not (cls is adapter.saved_as or adapter.accepts(cls)):
         raise IncompatibleError(
             f"it was saved as a {name}, which the installed class is not. Load it with the "
             "version of the class that saved it."
@@ -89,6 +113,6 @@ def for_loading(name: str, cls: type) -> Adapter[Any]:
 
 
 @functools.cache
-def _adapters_in(library: str) -> dict[str, Adapter[Any]]:
+def _adapters_in(library: str) -> dict[str, Adapter[Any] | Reducer]:
     module = importlib.import_module(f"{__name__}.{library}")
     return {adapter.name: adapter for adapter in module.ADAPTERS}
