@@ -202,7 +202,7 @@ nb::object Builder::take(NodeId id) {
   }
   nb::object object =
       --slot.uses == 0 ? nb::steal(std::exchange(slot.object, nullptr)) : nb::borrow(slot.object);
-  if (graph_.kind(id) == Kind::Array && plan_.references()[id] > 1 && plan_.is_checked(id)) {
+  if (graph_.kind(id) == Kind::Array && plan_.references()[id] > 1 && plan_.is_unshared(id)) {
     return own(PyArray_NewCopy(as_array(object), NPY_KEEPORDER));
   }
   return object;

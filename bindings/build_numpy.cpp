@@ -154,8 +154,7 @@ nb::object Builder::make_array(NodeId id) {
     // numpy widens an empty string type when it allocates, and the view must not.
     return view_of(wrap(Memory::zeroed(buffer.size() + sizeof(char32_t))));
   }
-  const bool checked_array = plan_.is_checked(id);
-  const Memory memory = checked_array ? buffer.stable_memory() : buffer.memory();
+  const Memory memory = plan_.is_checked(id) ? buffer.stable_memory() : buffer.memory();
   const auto bytes = static_cast<std::size_t>(layout.count() * layout.item_size);
   if (alone && !memory.mapped && bytes == buffer.size() && bytes < kCopiedSize &&
       layout.strides == layout.packed_strides()) {
@@ -163,7 +162,7 @@ nb::object Builder::make_array(NodeId id) {
     std::memcpy(PyArray_DATA(as_array(array)), memory.bytes.data(), bytes);
     return settled(std::move(array));
   }
-  if (checked_array && !alone)
+  if (plan_.is_unshared(id) && !alone)
     return settled(own(PyArray_NewCopy(as_array(view_of(wrap(memory))), NPY_KEEPORDER)));
   mapped_any_ |= memory.mapped;
   nb::object& base = buffers_[node.storage()];

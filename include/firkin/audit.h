@@ -59,6 +59,8 @@ class Plan {
   /// Whether the contents of this Array were validated, so that nothing else may be able to write
   /// to the array that is built from it.
   bool is_checked(NodeId array) const { return checked_arrays_.contains(array); }
+  /// Whether each use of this Array needs memory of its own. Every checked array does.
+  bool is_unshared(NodeId array) const { return unshared_arrays_.contains(array); }
 
  private:
   friend class Auditor;
@@ -70,6 +72,7 @@ class Plan {
   std::vector<ExtraKey> extra_keys_;
   std::vector<std::uint32_t> references_;
   std::unordered_set<NodeId> checked_arrays_;
+  std::unordered_set<NodeId> unshared_arrays_;
 };
 
 /// The needs as lines of text, followed by how to grant them.

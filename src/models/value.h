@@ -20,11 +20,15 @@ class Ledger {
   void charge(std::uint64_t bytes);
   void note_checked(NodeId array) { checked_arrays_.insert(array); }
   const std::unordered_set<NodeId>& checked_arrays() const { return checked_arrays_; }
+  /// For an array that must share memory with no other, but may still map the file.
+  void note_unshared(NodeId array) { unshared_arrays_.insert(array); }
+  const std::unordered_set<NodeId>& unshared_arrays() const { return unshared_arrays_; }
 
  private:
   std::uint64_t max_bytes_;
   std::uint64_t used_ = 0;
   std::unordered_set<NodeId> checked_arrays_;
+  std::unordered_set<NodeId> unshared_arrays_;
 };
 
 /// The integer in an Int, a bool or a numpy integer scalar.

@@ -62,7 +62,9 @@ class Auditor {
       if (graph_.kind(id) == Kind::Global) judge_global(id);
     }
     plan_.checked_arrays_ = ledger_.checked_arrays();
-    for (const NodeId array : plan_.checked_arrays_) charge_copies(array);
+    plan_.unshared_arrays_ = ledger_.unshared_arrays();
+    plan_.unshared_arrays_.insert(plan_.checked_arrays_.begin(), plan_.checked_arrays_.end());
+    for (const NodeId array : plan_.unshared_arrays_) charge_copies(array);
     for (auto& [name, need] : needs_) plan_.needs_.push_back(std::move(need));
   }
 
