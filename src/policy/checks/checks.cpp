@@ -9,7 +9,11 @@ Check find_check(std::string_view name) {
     Checks all;
     all.merge(booster_checks());
     all.merge(numpy_checks());
+    all.merge(pandas_checks());
+    all.merge(pyarrow_checks());
     all.merge(scipy_checks());
+    all.merge(sklearn_checks());
+    all.merge(sklearn_tree_checks());
     all.merge(stdlib_checks());
     return all;
   }();

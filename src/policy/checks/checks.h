@@ -17,7 +17,11 @@ Check find_check(std::string_view name);
 // One table for each library, each in the file of that name.
 Checks booster_checks();
 Checks numpy_checks();
+Checks pandas_checks();
+Checks pyarrow_checks();
 Checks scipy_checks();
+Checks sklearn_checks();
+Checks sklearn_tree_checks();
 Checks stdlib_checks();
 
 }  // namespace firkin
