@@ -5,6 +5,9 @@
 
 namespace firkin {
 
+inline constexpr int kFastZstd = 3;
+inline constexpr int kSlowZstd = 19;
+
 /// Writes one zstd frame into `out` and returns its size, or nothing if it does not fit.
 std::optional<std::size_t> zstd_compress(std::span<const std::byte> input, int level,
                                          std::span<std::byte> out);

@@ -1,9 +1,11 @@
 #include "format/layout.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "codec/claims.h"
+#include "codec/tensor/tensor.h"
 #include "format/graph_coding.h"
 #include "graph/byte_io.h"
 
@@ -14,6 +16,33 @@ namespace {
 constexpr std::uint64_t kChunkSize = 1 << 20;
 /// Smaller things than this share a chunk, where they compress better and cost one index entry.
 constexpr std::uint64_t kWorthOwnChunk = 64 << 10;
+/// Small arrays of one type get a chunk to themselves once they come to this many bytes.
+constexpr std::uint64_t kWorthSorting = 4 << 10;
+
+using Layouts = std::unordered_map<NodeId, ElementLayout>;
+
+/// What each unclaimed buffer holds, as far as that is worth telling the tensor codec.
+Layouts find_layouts(const Graph& graph, const std::vector<NodeId>& unclaimed) {
+  Layouts layouts;
+  if (unclaimed.empty()) return layouts;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph.kind(id) != Kind::Array) continue;
+    const ArrayNode array(graph, id);
+    // Views of several types may share a buffer, and their order must not show in the file.
+    ElementLayout& layout = layouts[array.storage()];
+    layout = std::max(layout, element_layout(array.dtype()));
+  }
+
+  const auto is_small = [&](NodeId id) { return graph.buffer(id)->size() < kWorthOwnChunk; };
+  std::map<ElementLayout, std::uint64_t> small_bytes;
+  for (const NodeId id : unclaimed) {
+    if (is_small(id)) small_bytes[layouts[id]] += graph.buffer(id)->size();
+  }
+  for (const NodeId id : unclaimed) {
+    if (is_small(id) && small_bytes[layouts[id]] < kWorthSorting) layouts[id] = {};
+  }
+  return layouts;
+}
 
 void append(PlannedSection& section, std::string text) {
   auto owner = std::make_shared<std::string>(std::move(text));
@@ -23,15 +52,22 @@ void append(PlannedSection& section, std::string text) {
 
 /// Adds the data sections to `sections`, and returns the table that says where each buffer is.
 std::string place_buffers(const Graph& graph, const std::vector<NodeId>& buffers,
-                          const std::vector<Claim>& claims, std::vector<PlannedSection>& sections) {
+                          Compression compression, std::vector<PlannedSection>& sections) {
+  const auto claims =
+      compression == Compression::None ? std::vector<Claim>() : find_claims(graph, buffers);
   // A claim's section has the claim's own number.
   std::unordered_map<NodeId, std::size_t> claimed;
   for (const Claim& claim : claims) {
     for (const NodeId id : claim.buffers) claimed[id] = sections.size();
     sections.emplace_back();
   }
+  std::vector<NodeId> unclaimed = buffers;
+  std::erase_if(unclaimed, [&](NodeId id) { return claimed.contains(id); });
+  Layouts layouts = compression == Compression::None ? Layouts() : find_layouts(graph, unclaimed);
+
   ByteWriter table;
-  std::optional<std::size_t> shared;
+  std::map<ElementLayout, std::size_t> shared;
+  std::vector<ElementLayout> section_layouts(sections.size());
   for (const NodeId id : buffers) {
     const auto& buffer = graph.buffer(id);
     table.varint(buffer->size());
@@ -40,17 +76,22 @@ std::string place_buffers(const Graph& graph, const std::vector<NodeId>& buffers
     if (const auto claim = claimed.find(id); claim != claimed.end()) {
       section = claim->second;
     } else if (buffer->size() < kWorthOwnChunk) {
-      if (!shared || aligned(sections[*shared].size()) + buffer->size() > kChunkSize)
-        shared = section;
-      section = *shared;
+      const auto [open, first] = shared.try_emplace(layouts[id], section);
+      if (!first && aligned(sections[open->second].size()) + buffer->size() > kChunkSize)
+        open->second = section;
+      section = open->second;
     }
-    if (section == sections.size()) sections.emplace_back();
+    if (section == sections.size()) {
+      sections.emplace_back();
+      section_layouts.push_back(layouts[id]);
+    }
     sections[section].parts.push_back({buffer, aligned(sections[section].size())});
     table.varint(section);
   }
   for (std::size_t i = 0; i < claims.size(); ++i)
     sections[i].cuts = {{sections[i].size(), claims[i].encoder}};
-  for (PlannedSection& section : sections) section.cut();
+  for (std::size_t i = claims.size(); i < sections.size(); ++i)
+    sections[i].cut(tensor_encoder(section_layouts[i]));
   return table.release();
 }
 
@@ -103,9 +144,7 @@ std::vector<PlannedSection> plan_file(const Graph& graph, std::string_view descr
                                       Compression compression) {
   EncodedGraph encoded = encode_graph(graph);
   std::vector<PlannedSection> sections;
-  const auto claims =
-      compression == Compression::None ? std::vector<Claim>() : find_claims(graph, encoded.buffers);
-  std::string table = place_buffers(graph, encoded.buffers, claims, sections);
+  std::string table = place_buffers(graph, encoded.buffers, compression, sections);
   sections.push_back(graph_section(std::move(table), encoded));
 
   PlannedSection metadata{SectionKind::Metadata, {}, {}};
