@@ -107,7 +107,11 @@ class FrameAdapter(_LabelledAdapter):
     def make(self, cls: Any, index: Any, columns: Any, blocks: Any, positions: Any) -> Any:
         placed, start = [], 0
         for values in blocks:
-            stop = start + (len(values) if isinstance(values, np.ndarray) else 1)
+            stop = start + 1
+            if isinstance(values, np.ndarray):
+                # pandas 2.2 gets an array of objects for a column of a string dtype that it lacks.
+                values = np.atleast_2d(values)
+                stop = start + len(values)
             places = np.arange(start, stop) if positions is None else positions[start:stop]
             placed.append((_owned_values(values), places.astype(np.intp)))
             start = stop
