@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy
 from scipy import sparse
 
 import firkin
@@ -54,6 +55,9 @@ def test_one_dimension_is_kept(cls):
     assert_kept(cls(DENSE[0]))
 
 
+@pytest.mark.skipif(
+    np.lib.NumpyVersion(scipy.__version__) < "1.15.0", reason="they first appear in scipy 1.15"
+)
 def test_many_dimensions_are_kept():
     assert_kept(sparse.coo_array(DENSE.reshape(2, 1, 2, 2)))
 

@@ -157,6 +157,12 @@ def test_a_kernel_density_is_kept(bandwidth, weights):
     assert_same(outputs(loaded), outputs(density))
 
 
+def test_a_kernel_density_works_from_a_mapped_file(tmp_path):
+    density = stats.gaussian_kde(np.tile(SAMPLE, 500))
+    firkin.dump(density, tmp_path / "model", compress="none")
+    assert_same(firkin.load(tmp_path / "model", mmap=True)(COV), density(COV))
+
+
 def test_a_kernel_density_with_too_few_weights_is_refused():
     forged = with_fields(stats.gaussian_kde(SAMPLE), _weights=np.ones(29))
     assert needs_of(forged) == ("scipy.stats._kde.gaussian_kde",)

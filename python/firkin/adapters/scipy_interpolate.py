@@ -11,15 +11,28 @@ from firkin.adapters.scipy_common import AttributeAdapter
 _NAMESPACE = "_asarray _xp _xp_internal _delegate_to"
 
 
-class CoefficientsAdapter(AttributeAdapter):
-    """Uses `construct_fast`, which takes the coefficients as they are stored; the audit checks."""
-
-    derived = f"_c _t _x {_NAMESPACE}"
-
-    def __init__(self, word: str, saved: str, *types: type) -> None:
-        self.name, self.saved, self.types = f"scipy_interpolate.{word}", saved, types
+class PiecewiseAdapter(AttributeAdapter):
+    name = "scipy_interpolate.piecewise"
+    types = (interpolate.PPoly, interpolate.BPoly)
+    saved, derived = "c x extrapolate axis", f"_c _x {_NAMESPACE}"
 
     def make(self, cls: Any, **fields: Any) -> Any:
+        # Not `construct_fast`, which in scipy 1.18 makes a BPoly that evaluates as a PPoly.
+        base = interpolate.BPoly if issubclass(cls, interpolate.BPoly) else interpolate.PPoly
+        made = object.__new__(cls)
+        base.__init__(made, np.zeros((1, 1)), np.arange(2.0))
+        for name, item in fields.items():
+            setattr(made, name, item)
+        return made
+
+
+class SplineAdapter(AttributeAdapter):
+    name = "scipy_interpolate.spline"
+    types = (interpolate.BSpline,)
+    saved, derived = "t c k extrapolate axis", f"_c _t {_NAMESPACE}"
+
+    def make(self, cls: Any, **fields: Any) -> Any:
+        # The constructor would refuse the knots that SplineTransformer gives a constant feature.
         return cls.construct_fast(**fields)
 
 
@@ -42,9 +55,13 @@ class GridAdapter(AttributeAdapter):
     derived = f"_descending_dimensions _grid _spline _values {_NAMESPACE}"
 
     def more(self, value: Any) -> dict[str, object]:
-        return {"spline": getattr(value, "_spline", None)}
+        writeable = isinstance(value.values, np.ndarray) and value.values.flags.writeable
+        return {"spline": getattr(value, "_spline", None), "writeable": writeable}
 
     def make(self, cls: Any, grid: Any, values: Any, spline: object, **settings: Any) -> Any:
+        # A read-only table, as a mapped one is, takes another path through scipy and rounds apart.
+        if settings.pop("writeable") and values.ndim == 2:
+            values = np.require(values, requirements="W")
         # Given its real method, the constructor would solve for the spline again.
         made = object.__new__(cls)
         interpolate.RegularGridInterpolator.__init__(made, grid, values, fill_value=None)
@@ -78,18 +95,30 @@ class SmoothingSplineAdapter(AttributeAdapter):
 
     name = "scipy_interpolate.smoothing_spline"
     types = (interpolate.UnivariateSpline,)
-    saved, derived = "_eval_args ext", "_data"
+    saved, derived = "ext", "_eval_args _data"
 
     def more(self, value: Any) -> dict[str, object]:
-        x, y, w, start, end, k, s, n, t, c, residual, residuals, counts, status = value._data
+        knots, coefficients, degree = value._eval_args
+        used = slice(len(knots) - degree - 1)
+        return {
+            "_eval_args": (knots, _only(coefficients, used), degree),
+            "_data": self._fit(value._data),
+        }
+
+    @staticmethod
+    def _fit(data: tuple[Any, ...]) -> tuple[object, ...]:
+        """Zeroes all but what `set_smoothing_factor` carries on from."""
+        x, y, w, start, end, k, s, n, t, c, residual, residuals, counts, status = data
+        t, c = _only(t, slice(n)), _only(np.resize(c, len(t)), slice(n - k - 1))
         if counts is not None:
-            # This much is what `set_smoothing_factor` carries on from.
-            t, c = _only(t, slice(n)), _only(c, slice(n - k - 1))
             residuals = _only(residuals, slice(n - 2, n)) if s > 0 else _only(residuals)
             can_add_knots = n < len(x) + k + 1
             parts = (slice(n - 2 * k - 1), slice(n - 1, n)) if can_add_knots else ()
             counts = _only(counts, *parts)
-        return {"_data": (x, y, w, start, end, k, s, n, t, c, residual, residuals, counts, status)}
+        elif x is not None and s != -1:
+            # scipy 1.18 keeps no work space and starts afresh, which zeros tell any release to do.
+            residuals, counts = np.zeros(len(t)), np.zeros(len(t), np.int32)
+        return x, y, w, start, end, k, s, n, t, c, residual, residuals, counts, status
 
     def make(self, cls: Any, **fields: Any) -> Any:
         made = object.__new__(cls)
@@ -105,8 +134,8 @@ def _only(array: Any, *parts: slice) -> Any:
 
 
 ADAPTERS = (
-    CoefficientsAdapter("piecewise", "c x extrapolate axis", interpolate.PPoly, interpolate.BPoly),
-    CoefficientsAdapter("spline", "t c k extrapolate axis", interpolate.BSpline),
+    PiecewiseAdapter(),
+    SplineAdapter(),
     TensorSplineAdapter(),
     GridAdapter(),
     RadialBasisAdapter(),

@@ -13,7 +13,7 @@ _AXIS, _SPLIT, _POINTERS, _CHILDREN = 0, 2, slice(5, 7), slice(7, 9)
 
 
 def _packed(array: Any) -> Any:
-    return np.require(array, requirements="CA")
+    return np.require(array, requirements=("C", "ALIGNED"))
 
 
 class TreeAdapter(AttributeAdapter):

@@ -164,6 +164,9 @@ class KernelDensityAdapter(AttributeAdapter):
     def make(self, cls: Any, bandwidth: object, **fields: Any) -> Any:
         made = object.__new__(cls)
         vars(made).update(fields)
+        # scipy's kernel will not take these from a mapped file, which is read-only.
+        for name in ("dataset", "_weights", "cho_cov"):
+            setattr(made, name, np.require(fields[name], requirements="W"))
         with skipping(made, "_compute_covariance"):
             stats.gaussian_kde.set_bandwidth(made, bandwidth)
         return made
@@ -193,10 +196,10 @@ class RandomVariableAdapter(AttributeAdapter):
     name = "scipy_stats.random_variable"
     saved = "validation_policy cache_policy"
     derived = (
-        "_any_invalid _cache_policy _constant_cache _dist _dtype _invalid _method_cache "
-        "_moment_central_cache _moment_raw_cache _moment_standardized_cache _ndim _not_implemented "
-        "_original_parameters _parameterization _parameterizations _parameters _shape _size "
-        "_support_cache _tol _validation_policy _variable"
+        "_any_invalid _cache_policy _constant_cache _dist _dtype _invalid _lmoment_cache "
+        "_method_cache _moment_central_cache _moment_raw_cache _moment_standardized_cache _ndim "
+        "_not_implemented _original_parameters _parameterization _parameterizations _parameters "
+        "_shape _size _support_cache _tol _validation_policy _variable"
     )
 
     def accepts(self, cls: type) -> bool:
