@@ -18,21 +18,18 @@ class Name(NamedTuple):
 
 
 # These say that they are in `builtins`, which does not hold them.
-_UNEXPORTED: dict[str, type] = {
-    cls.__name__: cls
-    for cls in (
-        types.NoneType,
-        types.EllipsisType,
-        types.NotImplementedType,
-        types.MappingProxyType,
-        type({}.keys()),
-        type({}.values()),
-        type({}.items()),
-        type(OrderedDict().keys()),
-        type(OrderedDict().values()),
-        type(OrderedDict().items()),
-    )
-}
+_UNEXPORTED_TYPES: tuple[type, ...] = (
+    types.NoneType,
+    types.EllipsisType,
+    types.NotImplementedType,
+    types.MappingProxyType,
+    *(
+        type(getattr(mapping(), view)())
+        for mapping in (dict, OrderedDict)
+        for view in ("keys", "values", "items")
+    ),
+)
+_UNEXPORTED = {cls.__name__: cls for cls in _UNEXPORTED_TYPES}
 # Where to look first for an object that does not say which module it is from.
 _LIKELY_HOMES = ("builtins", "numpy", "scipy.special")
 

@@ -56,10 +56,13 @@ def saver_for(cls: type) -> Saver | None:
     return saver
 
 
-def _standard_saver(cls: type) -> Saver | None:
+def _standard_saver(cls: Any) -> Saver | None:
     if issubclass(cls, _METHODS):
         return _save_method
-    if (adapter := adapters.for_saving(cls)) is not None:
+    adapter = adapters.for_saving(cls)
+    if isinstance(adapter, adapters.Reducer):
+        return adapter.reduce
+    if adapter is not None:
         return functools.partial(_save_adapted, adapter)
     numpy = sys.modules.get("numpy")
     if numpy is not None and cls is numpy.ufunc:
@@ -78,7 +81,9 @@ def _save_adapted(adapter: adapters.Adapter[Any], obj: object) -> Recipe | None:
     fields = adapter.fields(obj)
     if fields is None:
         return None
-    return Recipe(How.ADAPTED, type(obj), adapter.name, None, fields, adapter.state(obj))
+    return Recipe(
+        How.ADAPTED, adapter.saved_as or type(obj), adapter.name, None, fields, adapter.state(obj)
+    )
 
 
 def _save_method(method: Any) -> Name | Recipe:

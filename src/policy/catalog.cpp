@@ -115,7 +115,7 @@ class Library {
       }
     } else if (key == "frees_recursively") {
       entry.frees_recursively = value;
-    } else if (key != "like" && key != "note") {
+    } else if (key != "like" && key != "note" && key != "hooks") {
       throw std::logic_error("the catalog entry " + entry.name + " has an unknown member " + key);
     }
   }

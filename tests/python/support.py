@@ -45,7 +45,7 @@ class Reduces:
         return self.reduced
 
 
-def adapted(cls, via, state=None, **fields):
+def adapted(cls, via, state=None, /, **fields):
     """Saves as an adapter's object with any fields at all."""
     forged = Reduces()
     forged.reduced = Recipe(How.ADAPTED, cls, via, None, fields, state)
@@ -99,6 +99,8 @@ def _reduced(obj):
     reduced = reducer(obj) if reducer else obj.__reduce_ex__(4)
     if isinstance(reduced, str):
         return reduced
+    if type(obj).__name__ == "Bunch":  # It discards the state that it gives.
+        return dict(obj)
     return [list(part) if i in (3, 4) and part else part for i, part in enumerate(reduced)]
 
 

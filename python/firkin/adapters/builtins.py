@@ -1,4 +1,4 @@
-"""Exceptions, and the live views of a dict."""
+"""Exceptions, the live views of a dict, and addresses."""
 
 import builtins
 import contextlib
@@ -9,7 +9,7 @@ from typing import Any
 
 from firkin.adapters import Adapter, inherits_pickling
 
-_GROUP: type | tuple[()] = getattr(builtins, "BaseExceptionGroup", ())
+_GROUP: Any = getattr(builtins, "BaseExceptionGroup", ())
 # The object that lacked the attribute is no part of the error's meaning, and is often unsavable.
 _NOT_KEPT = {"obj", "message", "exceptions"}
 
@@ -108,4 +108,27 @@ class DictViewAdapter(Adapter[Any]):
         return self._makers[cls](mapping)
 
 
-ADAPTERS = (ExceptionAdapter(), DictViewAdapter())
+class AddressOf(int):
+    """Is saved in place of `id(target)`, and loads as the id of the target's copy."""
+
+    target: object
+
+    def __new__(cls, target: object) -> "AddressOf":
+        address = super().__new__(cls, id(target))
+        address.target = target
+        return address
+
+
+class AddressAdapter(Adapter[Any]):
+    name = "builtins.address"
+    types = (AddressOf,)
+    saved_as = int
+
+    def fields(self, value: AddressOf) -> dict[str, object]:
+        return {"target": value.target}
+
+    def make(self, cls: Any, target: object) -> int:
+        return id(target)
+
+
+ADAPTERS = (ExceptionAdapter(), DictViewAdapter(), AddressAdapter())

@@ -33,7 +33,7 @@ class MaskedArrayAdapter(Adapter[Any]):
                 f"its mask has shape {mask.shape} and its data {data.shape}. Get a sound copy."
             )
         mask = np.ma.nomask if mask is None else mask
-        made = np.ma.MaskedArray.__new__(cls, data, mask=mask, hard_mask=hard_mask)
+        made: Any = np.ma.MaskedArray.__new__(cls, data, mask=mask, hard_mask=hard_mask)
         # The setter would refuse the default, 999999, for the narrow types that numpy gives it to.
         made._fill_value = None if fill_value is None else np.array(fill_value)
         return made

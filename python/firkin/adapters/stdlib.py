@@ -72,7 +72,7 @@ class ZoneAdapter(Adapter[zoneinfo.ZoneInfo]):
     def fields(self, value: zoneinfo.ZoneInfo) -> dict[str, object]:
         if value.key is None:
             raise UnsavableError("it was read from a file and has no key; use ZoneInfo(key)")
-        _, (key, cached) = value.__reduce__()  # type: ignore[misc,str-unpack]
+        _, (key, cached) = value.__reduce__()  # type: ignore[str-unpack]
         return {"key": key, "cached": bool(cached)}
 
     def make(self, cls: Any, key: str, cached: bool) -> zoneinfo.ZoneInfo:
