@@ -6,6 +6,7 @@
 #include "build.h"
 #include "capture.h"
 #include "firkin/inspect.h"
+#include "firkin/select.h"
 #include "firkin/version.h"
 #include "streams.h"
 
@@ -47,11 +48,13 @@ File open_file(std::shared_ptr<Source> source, const Limits& limits, bool map) {
   return File(std::move(source), {limits, interruptible(), map});
 }
 
-nb::tuple load_model(const File& file, const Trust& trust, nb::dict stand_ins) {
+nb::tuple load_model(const File& file, const Trust& trust, nb::dict stand_ins,
+                     std::string_view only) {
   const Plan plan = without_gil([&] {
     Graph graph = file.read_graph();
+    graph.set_root(select(graph, only));
     file.fetch_buffers(graph);
-    file.check_unread();
+    if (only.empty()) file.check_unread();
     return Plan(std::move(graph), trust, file.limits());
   });
   Builder builder(plan, std::move(stand_ins));

@@ -62,8 +62,10 @@ def load(
     file: Readable,
     *,
     trust: Trust = (),
+    verify: Literal["auto", False] = "auto",
     mmap: bool = False,
     mmap_mode: Literal["r", "c"] | None = None,
+    only: str | None = None,
     limits: Limits | None = None,
 ) -> Any:
     """Load a model from a path or a binary file object.
@@ -74,8 +76,13 @@ def load(
         file: A path, or a file object, which is read from its position to its end.
         trust: What may be imported and called beyond firkin's catalog: dotted names, live classes
             or functions, or the `Path` of a trust file. `audit` says what a file needs.
-        mmap: Return large uncompressed arrays as shared, read-only views of the file.
+        verify: "auto" or False. Files hold no predictions to replay, so the two are alike.
+            Checksums are always verified.
+        mmap: Return uncompressed arrays as shared, read-only views of the file. Their checksums are
+            verified now; a later change to the file is not noticed.
         mmap_mode: joblib's spelling: "r" is `mmap=True`, and "c" loads writable copies.
+        only: A path into the model, such as "['encoder']" or ".steps[0][1]". Just that part is
+            read, checked, audited and returned.
         limits: The budget for this load.
 
     Raises:
@@ -84,19 +91,26 @@ def load(
         IncompatibleError: The installed libraries, or this firkin, cannot rebuild the model.
         LimitError: The model exceeds `limits`.
     """
+    _options.check_reading(verify, only)
     mapped = _options.wants_mapping(mmap, mmap_mode)
     grants = _trust.parse(trust)
     with _files.naming(file, "load"):
-        return _load(_files.open_file(file, limits, mapped), grants, mapped)
+        return _load(_files.open_file(file, limits, mapped), grants, only, mapped)
 
 
 def loads(
-    data: bytes | bytearray | memoryview, *, trust: Trust = (), limits: Limits | None = None
+    data: bytes | bytearray | memoryview,
+    *,
+    trust: Trust = (),
+    verify: Literal["auto", False] = "auto",
+    only: str | None = None,
+    limits: Limits | None = None,
 ) -> Any:
     """Load a model from the bytes that `dumps` returned. See `load`."""
+    _options.check_reading(verify, only)
     grants = _trust.parse(trust)
     with _files.naming(None, "load"):
-        return _load(_files.open_bytes(data, limits), grants, False)
+        return _load(_files.open_bytes(data, limits), grants, only, False)
 
 
 def audit(file: Readable, *, trust: Trust = (), limits: Limits | None = None) -> Audit:
@@ -131,9 +145,9 @@ def _save(
     return _core.save(obj, target, _options.compression(compress), _description.writer(metadata))
 
 
-def _load(file: _core.File, grants: _trust.Grants, mapped: bool) -> Any:
+def _load(file: _core.File, grants: _trust.Grants, only: str | None, mapped: bool) -> Any:
     try:
-        model, mapped_any = file.load(grants.names, grants.stand_ins)
+        model, mapped_any = file.load(grants.names, grants.stand_ins, only or "")
     except IncompatibleError as error:
         error.args = (f"{error}{_description.differences(file)}",)
         raise

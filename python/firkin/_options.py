@@ -19,7 +19,7 @@ _BY_LEVEL = (Compression.NONE, *[Compression.AUTO] * 8, Compression.MAX)
 
 def compression(compress: Compress) -> Compression:
     match compress:
-        case str(name) | (str(name), None) if name in _BY_NAME:
+        case str(name) if name in _BY_NAME:
             return _BY_NAME[name]
         case int(level) if 0 <= level <= 9:
             return _BY_LEVEL[level]
@@ -37,6 +37,13 @@ def wants_mapping(mmap: bool, mmap_mode: str | None) -> bool:
             "break the file's checksums"
         )
     return bool(mmap) or mmap_mode == "r"
+
+
+def check_reading(verify: object, only: object) -> None:
+    if verify not in ("auto", False):
+        raise ValueError('this release of firkin takes only "auto" or False for verify')
+    if only is not None and not isinstance(only, str):
+        raise TypeError(f"""only takes one path as text, such as "['encoder']", not {only!r}""")
 
 
 def refuse_unsupported(**options: object) -> None:
