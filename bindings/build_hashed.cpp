@@ -19,16 +19,19 @@ void insert_all(nb::handle container, nb::handle contents, bool is_set) {
   }
 }
 
+// An OrderedDict looks each key up to iterate, which fails once a hash has changed. So these two
+// read the dict beneath it.
 bool finds_its_keys(nb::handle container) {
-  for (const nb::handle key : own(PySequence_List(container.ptr()))) {
+  const auto list_keys = PyDict_Check(container.ptr()) ? PyDict_Keys : PySequence_List;
+  for (const nb::handle key : own(list_keys(container.ptr()))) {
     if (checked(PySequence_Contains(container.ptr(), key.ptr())) == 0) return false;
   }
   return true;
 }
 
 void rehash(nb::handle container) {
-  const nb::object contents = own(PySequence_List(
-      (PyDict_Check(container.ptr()) ? container.attr("items")() : nb::borrow(container)).ptr()));
+  const auto list_items = PyDict_Check(container.ptr()) ? PyDict_Items : PySequence_List;
+  const nb::object contents = own(list_items(container.ptr()));
   container.attr("clear")();
   for (const nb::handle item : contents) {
     if (PyDict_Check(container.ptr())) {

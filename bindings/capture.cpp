@@ -33,6 +33,7 @@ Capture::Capture(nb::handle root) {
     remember_everything_ = false;
     if (!describe_container(object.ptr(), id)) describe_other(object, id);
   }
+  refuse_registered_cycles();
   if (!failures_.empty()) raise_failures();
 
   share_object_views();

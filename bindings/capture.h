@@ -71,6 +71,7 @@ class Capture {
   nb::object reduce(nb::handle object);
   Recipe interpret(nb::handle object, nb::handle reduced);
   void describe_recipe(nb::handle object, NodeId id, const Recipe& recipe);
+  void refuse_registered_cycles();
   void describe_global(nb::handle name, NodeId id);
   NodeId add_global(nb::handle name);
   NodeId add_parts(const nb::object& parts);
@@ -107,6 +108,7 @@ class Capture {
   std::vector<LiveArray> arrays_;
   std::vector<LiveArray> object_arrays_;
   std::vector<NodeId> sets_;
+  std::vector<NodeId> registered_;
 
   std::vector<Failure> failures_;
   nb::object first_error_;

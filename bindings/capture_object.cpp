@@ -1,5 +1,6 @@
 #include "capture.h"
 #include "firkin/error.h"
+#include "graph/cycles.h"
 #include "graph/text.h"
 #include "numpy_api.h"
 
@@ -139,6 +140,8 @@ void Capture::describe_recipe(nb::handle object, NodeId id, const Recipe& recipe
   graph_.define(id, Kind::Object, children.size(), static_cast<std::uint8_t>(recipe.how));
   for (std::size_t i = 0; i < children.size(); ++i) graph_.set_child(id, i, children[i]);
 
+  if (graph_.is_text(children[ObjectNode::kVia], "registered")) registered_.push_back(id);
+
   // A subclass of set reduces to a list, in an order that depends on the hash seed.
   if (PyAnySet_Check(object.ptr()) && args != kNone &&
       PyList_CheckExact(nb::object(recipe.args[0]).ptr())) {
@@ -178,6 +181,19 @@ NodeId Capture::add_state(nb::handle object, const Recipe& recipe) {
   // A dict of attributes is copied into the new object, so its own identity does not matter.
   if (!PyDict_CheckExact(state) || (has_hook && !is_own_dict())) return add(state);
   return add_unshared(recipe.state, Kind::Dict);
+}
+
+/// A `restore` function gets its state before the object exists, so on a cycle some of that state
+/// would still be empty, and nothing would say so.
+void Capture::refuse_registered_cycles() {
+  if (registered_.empty()) return;
+  const auto cycle = find_cycles(graph_);
+  for (const NodeId id : registered_) {
+    if (cycle[id] == 0) continue;
+    failures_.push_back({id, "a registered class",
+                         "what its save function returns leads back to the object itself. Use "
+                         "__getstate__ and __setstate__, which can close a cycle"});
+  }
 }
 
 void Capture::describe_global(nb::handle name, NodeId id) {

@@ -3,18 +3,21 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "firkin/error.h"
+#include "format/foreign.h"
 #include "graph/text.h"
 
 namespace firkin::cli {
 namespace {
 
-/// What is wrong with the file's contents, if anything.
-std::string find_damage(const File& file) {
+/// What is wrong with the file, if anything. One that is not firkin's at all cannot be verified.
+std::string find_damage(const std::string& path, const Limits& limits) {
   try {
+    const File file = open_file(path, limits);
     const Inspection readable(file, {0, 0});
     file.verify();
     return "";
+  } catch (const ForeignFileError&) {
+    throw;
   } catch (const CorruptFileError& error) {
     return error.what();
   }
@@ -24,8 +27,7 @@ std::string find_damage(const File& file) {
 
 Status run_verify(const Request& request) {
   return for_each_file(request, [&](const std::string& path) {
-    // A file that cannot even be opened is unreadable; one that fails afterwards is a finding.
-    const std::string damage = find_damage(open_file(path, request.limits));
+    const std::string damage = find_damage(path, request.limits);
     const std::string name = printable(path, SIZE_MAX);
     if (request.json) {
       nlohmann::json report{{"file", name}, {"intact", damage.empty()}};

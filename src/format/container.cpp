@@ -52,7 +52,8 @@ void check_header(const Source& source) {
     const bool ends_well =
         source.size() >= kHeaderSize + kTrailerSize &&
         read_text(source, source.size() - kEndMagic.size(), kEndMagic.size()) == kEndMagic;
-    throw CorruptFileError(explain_foreign_file(start, ends_well));
+    if (ends_well) throw CorruptFileError(explain_foreign_file(start, true));
+    throw ForeignFileError(explain_foreign_file(start, false));
   }
   if (source.size() < kHeaderSize) throw_damaged("it is truncated within its header");
 

@@ -24,7 +24,7 @@ Json parse_description(const std::string& text) {
   const auto has_object = [&](const char* key) {
     return parsed.contains(key) && parsed[key].is_object();
   };
-  if (!text.starts_with('{') || text.find('\0') != std::string::npos ||
+  if (!text.starts_with('{') || text.find('\0') != std::string::npos || parsed.size() != 2 ||
       !has_object("environment") || !has_object("metadata")) {
     throw_malformed("its description is not JSON with an environment and metadata");
   }
@@ -77,15 +77,13 @@ std::string Inspection::text() const {
 }
 
 std::string Inspection::json() const {
-  Json parsed = parse_description(description);
   const Json all{{"format_version", format_version},
                  {"file_bytes", file_bytes},
                  {"array_bytes", array_bytes},
-                 {"environment", std::move(parsed["environment"])},
-                 {"metadata", std::move(parsed["metadata"])},
                  {"names", names},
                  {"tree", tree}};
-  return all.dump(2, ' ', true);
+  // The description goes out as it came in, because parsing would round a large integer.
+  return description.substr(0, description.rfind('}')) + "," + all.dump(-1, ' ', true).substr(1);
 }
 
 Plan audit(const File& file, const Trust& trust) {
