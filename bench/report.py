@@ -1,0 +1,93 @@
+"""Writes a run's results as Markdown."""
+
+import os
+import platform
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import firkin
+from measure import Results
+from targets import MIB, check_targets
+from workloads import WORKLOADS, versions
+
+_BEGIN = "<!-- ./dev bench --write replaces everything below this line. -->"
+_LIBRARIES = (
+    "numpy scikit-learn xgboost xgboost-cpu lightgbm joblib zstandard skops slim-trees safetensors "
+    "torch zipnn"
+)
+
+
+def size_text(size: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:.4g} {unit}"
+    return f"{size:g} B"
+
+
+def time_text(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def _memory_text(size: int | None) -> str:
+    return "unknown" if size is None else f"{size / MIB:.0f} MiB"
+
+
+def _table(alignment: str, head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    rule = ["---:" if side == "r" else "---" for side in alignment]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
+
+
+def _machine(threads: int) -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    libraries = ", ".join(" ".join(each) for each in versions(_LIBRARIES.split()).items())
+    return (
+        f"Measured on {model[1] if model else platform.machine()} with {os.cpu_count()} cores and "
+        f"{threads} threads, under {platform.system()} and Python {platform.python_version()}, "
+        f"with firkin {firkin.__version__}, {libraries}."
+    )
+
+
+def _targets(run: Mapping[str, Results]) -> str:
+    words = {True: "met", False: "**missed**", None: "not measured"}
+    rows = [(o.workload, o.target, o.measured, words[o.met]) for o in check_targets(run)]
+    return _table("llrl", ("workload", "target", "measured", "outcome"), rows)
+
+
+def workload_section(name: str, results: Results) -> str:
+    title = next(workload.title for workload in WORKLOADS if workload.name == name)
+    heading = f"### {name}: {title}"
+    if results.unavailable:
+        return f"{heading}\n\nNot run: {results.unavailable}."
+    head = ("", "size", "save", "load", "memory to save", "memory to load", "runs", "result")
+    rows = [
+        (
+            peer,
+            size_text(figures.size),
+            time_text(figures.save),
+            time_text(figures.load),
+            _memory_text(figures.save_memory),
+            _memory_text(figures.load_memory),
+            str(figures.runs),
+            figures.verdict,
+        )
+        for peer, figures in results.figures.items()
+    ]
+    peers_by_reason: dict[str, list[str]] = {}
+    for peer, reason in results.absent.items():
+        peers_by_reason.setdefault(reason, []).append(peer)
+    absent = "\n".join(f"- {'; '.join(peers)}: {why}." for why, peers in peers_by_reason.items())
+    return "\n\n".join(filter(None, (heading, _table("lrrrrrrl", head, rows), absent)))
+
+
+def markdown(run: Mapping[str, Results], threads: int) -> str:
+    sections = (workload_section(name, results) for name, results in run.items())
+    return "\n\n".join((_machine(threads), "### Targets", _targets(run), *sections)) + "\n"
+
+
+def replace_results(page: Path, results: str) -> None:
+    method, marker, _ = page.read_text(encoding="utf-8").partition(_BEGIN)
+    if not marker:
+        raise SystemExit(f"{page} has lost the line {_BEGIN}")
+    page.write_text(f"{method}{marker}\n\n{results}", encoding="utf-8")

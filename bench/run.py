@@ -1,0 +1,128 @@
+"""Measures firkin beside other serializers. docs/performance.md describes the method."""
+
+import argparse
+import multiprocessing
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+
+import chart
+import report
+from measure import Results, measure
+from peers import OTHERS, peers_for
+from workloads import WORKLOADS, Inputs, Workload, versions
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# Each of these alone would take a large part of the run, and no target is about it.
+_SLOW = {
+    "gpt2_float32": ("joblib xz",),
+    "gpt2_bfloat16": ("joblib xz",),
+    "plain": ("skops",),
+}
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    names = " ".join(workload.name for workload in WORKLOADS)
+    parser.add_argument("names", nargs="*", help=f"workloads, or how their names start: {names}")
+    parser.add_argument(
+        "--eeg",
+        type=Path,
+        default=os.environ.get("FIRKIN_EEG_CSV"),
+        help="the EEG data as CSV (default: $FIRKIN_EEG_CSV, or else fetch it from OpenML)",
+    )
+    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    parser.add_argument("--threads", type=int, default=min(usable, 16), help="for every peer")
+    parser.add_argument("--slow", action="store_true", help="add the cases that take minutes")
+    parser.add_argument("--write", action="store_true", help="update the results and chart in docs")
+    arguments = parser.parse_args()
+    for start in arguments.names:
+        if not any(workload.name.startswith(start) for workload in WORKLOADS):
+            parser.error(f"no workload is called {start}; choose from {names}")
+    if arguments.write and arguments.names:
+        parser.error("--write replaces all of the results, so it needs a run of every workload")
+    if arguments.eeg is not None and not arguments.eeg.is_file():
+        parser.error(f"there is no file {arguments.eeg}")
+    return arguments
+
+
+def _say(text: str) -> None:
+    print(f"==> {text}", file=sys.stderr, flush=True)
+
+
+def _install_peers() -> dict[str, str]:
+    """One at a time, so that a failure costs one peer. Returns the reason for each failure."""
+    failures = {}
+    for peer in OTHERS:
+        names = [requirement.partition("==")[0] for requirement in peer.requirements]
+        if len(versions(names)) == len(names):
+            continue
+        _say(f"installing {' '.join(peer.requirements)}")
+        command = [sys.executable, "-m", "pip", "install", "-q", *peer.requirements]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            errors = [line for line in done.stderr.splitlines() if line.lower().startswith("error")]
+            reason = errors[-1] if errors else f"pip exited with {done.returncode}"
+            failures[peer.name] = f"it could not be installed ({reason})"
+    return failures
+
+
+def _measure_apart(workload: Workload, inputs: Inputs, excused: dict[str, str]) -> Results:
+    """A new process for each workload, so that none inherits another's heap."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        try:
+            return pool.submit(measure, workload.name, inputs, excused).result()
+        except BrokenProcessPool:
+            return Results(unavailable="its process crashed or ran out of memory")
+
+
+def _firkin_failed(workload: Workload, results: Results) -> bool:
+    return any(
+        peer.name not in results.figures or results.figures[peer.name].verdict != "exact"
+        for peer in peers_for(workload)
+        if peer.is_firkin
+    )
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    for variable in ("FIRKIN_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
+        os.environ[variable] = str(arguments.threads)
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    inputs = Inputs(ROOT / "build" / "bench", arguments.eeg)
+    inputs.cache.mkdir(parents=True, exist_ok=True)
+    not_installed = _install_peers()
+
+    run: dict[str, Results] = {}
+    incomplete = []
+    for workload in WORKLOADS:
+        if not workload.name.startswith(tuple(arguments.names) or ""):
+            continue
+        slow = () if arguments.slow else _SLOW.get(workload.name, ())
+        excused = dict.fromkeys(slow, "it is so slow here that only `--slow` runs it")
+        start = time.perf_counter()
+        results = run[workload.name] = _measure_apart(workload, inputs, excused | not_installed)
+        _say(f"{workload.name}: {results.unavailable or f'{time.perf_counter() - start:.0f} s'}")
+        if _firkin_failed(workload, results):
+            incomplete.append(workload.name)
+
+    text = report.markdown(run, arguments.threads)
+    print(text)
+    write = arguments.write and not incomplete
+    picture = (ROOT / "docs" if write else inputs.cache) / "size-vs-load.svg"
+    if chart.draw(run, picture):
+        _say(f"drew {picture.relative_to(ROOT)}")
+    if write:
+        report.replace_results(ROOT / "docs" / "performance.md", text)
+    if incomplete:
+        _say(f"firkin has no exact result for {', '.join(incomplete)}, so docs is left as it was")
+    return 1 if incomplete else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
