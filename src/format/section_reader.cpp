@@ -122,32 +122,51 @@ Memory SectionReader::schedule(std::size_t section, std::vector<Job>& jobs) {
   return memory;
 }
 
+void SectionReader::process(const Job& job, bool decode) const {
+  const auto& [chunk, out, mapped] = job;
+  if (out != nullptr && chunk->codec == Codec::Raw) {
+    if (!mapped) source_->read(chunk->file_offset, {out, chunk->size});
+    return check_chunk(*source_, *chunk, {out, chunk->size});
+  }
+  const Memory stored = Memory::allocate(chunk->stored_size);
+  source_->read(chunk->file_offset, stored.bytes);
+  check_chunk(*source_, *chunk, stored.bytes);
+  if (out != nullptr) {
+    decode_chunk(chunk->codec, stored.bytes, {out, chunk->size});
+  } else if (decode && chunk->codec != Codec::Raw) {
+    decode_chunk(chunk->codec, stored.bytes, Memory::allocate(chunk->size).bytes);
+  }
+}
+
 void SectionReader::run(const std::vector<Job>& jobs, bool decode) const {
   if (jobs.empty()) return;
-  const auto work = [&](std::size_t number) {
-    const auto& [chunk, out, mapped] = jobs[number];
-    if (out != nullptr && chunk->codec == Codec::Raw) {
-      if (!mapped) source_->read(chunk->file_offset, {out, chunk->size});
-      return check_chunk(*source_, *chunk, {out, chunk->size});
-    }
-    const Memory stored = Memory::allocate(chunk->stored_size);
-    source_->read(chunk->file_offset, stored.bytes);
-    check_chunk(*source_, *chunk, stored.bytes);
-    if (out != nullptr) {
-      decode_chunk(chunk->codec, stored.bytes, {out, chunk->size});
-    } else if (decode && chunk->codec != Codec::Raw) {
-      decode_chunk(chunk->codec, stored.bytes, Memory::allocate(chunk->size).bytes);
-    }
-  };
-
   std::uint64_t total = 0;
   for (const Job& job : jobs) total += job.chunk->size;
+  const unsigned threads = threads_for(total, options_.execution.threads);
+
+  // Two threads that touch a fresh huge page together would each have one cleared. So when there is
+  // plenty for all to do, one thread takes all of the chunks that start in a page.
+  constexpr std::uint64_t kHugePage = 2 << 20;
+  const bool plenty = total / threads >= 8 * kHugePage;
+  std::vector<std::span<const Job>> batches;
+  for (const Job& job : jobs) {
+    const std::uint64_t offset = job.chunk->section_offset;
+    const bool same_page =
+        plenty && offset != 0 && !batches.empty() &&
+        offset / kHugePage == batches.back()[0].chunk->section_offset / kHugePage;
+    if (!same_page) batches.emplace_back(&job, 1);
+    batches.back() = {batches.back().data(), &job + 1};
+  }
+
+  const auto work = [&](std::size_t number) {
+    for (const Job& job : batches[number]) process(job, decode);
+  };
   std::uint64_t done = 0;
   const auto finish = [&](std::size_t number) {
-    done += jobs[number].chunk->size;
+    for (const Job& job : batches[number]) done += job.chunk->size;
     if (options_.execution.progress) options_.execution.progress(done, total);
   };
-  run_jobs(jobs.size(), threads_for(total, options_.execution.threads), jobs.size(), work, finish);
+  run_jobs(batches.size(), threads, batches.size(), work, finish);
 }
 
 }  // namespace firkin

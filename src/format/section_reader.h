@@ -40,6 +40,7 @@ class SectionReader {
   Memory schedule(std::size_t section, std::vector<Job>& jobs);
   std::optional<Memory> mapping_of(const Section& section) const;
   void charge(std::size_t section);
+  void process(const Job& job, bool decode) const;
   void run(const std::vector<Job>& jobs, bool decode) const;
 
   std::shared_ptr<Source> source_;

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <new>
 
 namespace firkin {
@@ -31,10 +32,14 @@ class ExistingBuffer final : public Buffer {
 }  // namespace
 
 Memory Memory::allocate(std::size_t size) {
-  if (size >= 2 * kHugePage) {
-    Memory memory = fresh_pages(size);
+  if (size >= kHugePage) {
+    if (size > SIZE_MAX - kHugePage) throw std::bad_alloc();
+    // Faulting in small pages takes longer than reading or decoding into them, and a huge one must
+    // be aligned. The addresses that are skipped to align it are never touched, and cost nothing.
+    const Memory pages = fresh_pages(size + kHugePage);
+    const auto address = reinterpret_cast<std::uintptr_t>(pages.bytes.data());
+    Memory memory = pages.slice((0 - address) % kHugePage, size);
 #ifdef MADV_HUGEPAGE
-    // Faulting in small pages takes longer than reading or decoding into them.
     madvise(memory.bytes.data(), size, MADV_HUGEPAGE);
 #endif
     return memory;
