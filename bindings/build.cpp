@@ -5,6 +5,7 @@
 #include "firkin/error.h"
 #include "graph/cycles.h"
 #include "graph/describe.h"
+#include "graph/pages.h"
 #include "graph/paths.h"
 #include "numpy_api.h"
 
@@ -41,7 +42,7 @@ Builder::~Builder() {
 
 nb::object Builder::build() {
   plan_.require_trusted();
-  slots_.reserve(graph_.size());
+  reserve_large(slots_, graph_.size());
   for (const std::uint32_t references : plan_.references())
     slots_.push_back({nullptr, references, 0});
   stages_.resize(graph_.size());

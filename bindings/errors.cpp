@@ -43,7 +43,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }  // namespace
 
 std::string describe_exception(nb::handle exception) {
-  const std::string name = from_str(exception.type().attr("__name__"));
+  std::string name = from_str(exception.type().attr("__name__"));
   PyObject* message = PyObject_Str(exception.ptr());
   if (message == nullptr) {
     PyErr_Clear();

@@ -86,7 +86,7 @@ void SectionReader::check_unread(bool decode) {
     const bool readable = is_known(sections_[section].kind);
     if (readable) charge(section);
     for (const Chunk& chunk : sections_[section].chunks) {
-      (readable ? known : unknown).push_back({&chunk, nullptr, false});
+      (readable ? known : unknown).push_back({&chunk, nullptr});
     }
   }
   run(known, decode);
@@ -117,15 +117,16 @@ Memory SectionReader::schedule(std::size_t section, std::vector<Job>& jobs) {
   auto mapped = mapping_of(sections_[section]);
   Memory memory = mapped ? *std::move(mapped) : Memory::allocate(sections_[section].size());
   for (const Chunk& chunk : sections_[section].chunks) {
-    jobs.push_back({&chunk, memory.bytes.data() + chunk.section_offset, memory.mapped});
+    // A mapped chunk is checked from a copy, which leaves its pages out of the process until used.
+    jobs.push_back({&chunk, memory.mapped ? nullptr : memory.bytes.data() + chunk.section_offset});
   }
   return memory;
 }
 
 void SectionReader::process(const Job& job, bool decode) const {
-  const auto& [chunk, out, mapped] = job;
+  const auto& [chunk, out] = job;
   if (out != nullptr && chunk->codec == Codec::Raw) {
-    if (!mapped) source_->read(chunk->file_offset, {out, chunk->size});
+    source_->read(chunk->file_offset, {out, chunk->size});
     return check_chunk(*source_, *chunk, {out, chunk->size});
   }
   const Memory stored = Memory::allocate(chunk->stored_size);

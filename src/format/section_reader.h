@@ -34,7 +34,6 @@ class SectionReader {
   struct Job {
     const Chunk* chunk;
     std::byte* out;  ///< Where to decode to, if anywhere that lasts.
-    bool mapped;
   };
 
   Memory schedule(std::size_t section, std::vector<Job>& jobs);

@@ -4,14 +4,15 @@
 
 #include "firkin/error.h"
 #include "graph/byte_io.h"
+#include "graph/pages.h"
 
 namespace firkin {
 
 Graph::Graph() : nodes_{{Kind::None}, {Kind::False}, {Kind::True}} {}
 
 void Graph::reserve(std::size_t nodes, std::size_t edges, std::size_t text) {
-  nodes_.reserve(nodes_.size() + nodes);
-  edges_.reserve(edges_.size() + edges);
+  reserve_large(nodes_, nodes_.size() + nodes);
+  reserve_large(edges_, edges_.size() + edges);
   text_.reserve(text_.size() + text);
 }
 
@@ -52,7 +53,9 @@ std::string_view Graph::buffered_text(NodeId id) const {
 }
 
 std::vector<std::uint32_t> count_references(const Graph& graph) {
-  std::vector<std::uint32_t> counts(graph.size());
+  std::vector<std::uint32_t> counts;
+  reserve_large(counts, graph.size());
+  counts.resize(graph.size());
   std::vector<NodeId> pending{graph.root()};
   counts[graph.root()] = 1;
   while (!pending.empty()) {
