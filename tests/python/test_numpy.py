@@ -90,6 +90,7 @@ def test_every_dtype_in_every_layout(dtype):
         np.eye(2).view(np.matrix),
         np.rec.array([(1, 2.5)], [("a", "i4"), ("b", "f8")]),
         np.char.array(["ab"]),
+        np.array([(1, "a")], "i4,O")[0],
         np.str_(""),
         np.bytes_(b""),
         np.str_("é"),

@@ -40,6 +40,7 @@ def with_attributes(obj, **attributes):
         user.Stage.FIT | user.Stage.SCORE,
         user.Point(1, [2]),
         user.Frozen("f"),
+        user.Box[int](),
     ],
     ids=lambda obj: type(obj).__name__,
 )

@@ -129,6 +129,10 @@ class Frozen:
     name: str
 
 
+class Box(typing.Generic[typing.TypeVar("T")]):
+    pass
+
+
 class DivergedError(ArithmeticError):
     def __init__(self, step, *, loss):
         super().__init__(f"loss {loss} at step {step}")

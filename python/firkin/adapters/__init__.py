@@ -21,6 +21,7 @@ _LIBRARIES = {
     "fractions": "stdlib",
     "pathlib": "stdlib",
     "re": "stdlib",
+    "typing": "stdlib",
     "zoneinfo": "stdlib",
     "numpy": "numpy",
     "pandas": "pandas",

@@ -46,6 +46,21 @@ class MaskedArrayAdapter(Adapter[Any]):
         vars(value).update(state)
 
 
+class RecordAdapter(Adapter[Any]):
+    """One row of an array that has objects among its fields. Other scalars are saved natively."""
+
+    name = "numpy.record"
+    types = (np.void,)
+
+    def fields(self, value: Any) -> dict[str, object]:
+        return {"row": np.array(value)}
+
+    def make(self, cls: Any, row: Any) -> Any:
+        if row.shape != () or row.dtype.type is not cls:
+            raise CorruptFileError("it is not one row of its type. Get a sound copy.")
+        return row[()]
+
+
 class SeedSequenceAdapter(Adapter[Any]):
     name = "numpy.seed_sequence"
     types = (SeedSequence,)
@@ -117,6 +132,7 @@ class RandomStateAdapter(Adapter[RandomState]):
 
 ADAPTERS = (
     MaskedArrayAdapter(),
+    RecordAdapter(),
     SeedSequenceAdapter(),
     BitGeneratorAdapter(),
     GeneratorAdapter(),

@@ -4,9 +4,10 @@ import array
 import fractions
 import pathlib
 import re
+import types
 import zoneinfo
 from collections import Counter
-from typing import Any
+from typing import Any, Generic
 
 from firkin._errors import IncompatibleError, UnsavableError
 from firkin.adapters import Adapter
@@ -105,7 +106,27 @@ class ArrayAdapter(Adapter["array.array[Any]"]):
         return made
 
 
+class GenericAdapter(Adapter[Any]):
+    """`Box[int]()` keeps `Box[int]`, whose own pickle would need trust in `operator.getitem`."""
+
+    name = "stdlib.generic"
+    saved_as = types.GenericAlias
+
+    def accepts(self, cls: type) -> bool:
+        return (cls.__module__, cls.__name__) == ("typing", "_GenericAlias")
+
+    def fields(self, value: Any) -> dict[str, object] | None:
+        origin = value.__origin__
+        if not isinstance(origin, type) or Generic not in origin.__mro__[1:]:
+            return None
+        return {"origin": origin, "args": value.__args__}
+
+    def make(self, cls: Any, origin: Any, args: tuple[object, ...]) -> Any:
+        return origin[args]
+
+
 ADAPTERS = (
+    GenericAdapter(),
     FractionAdapter(),
     CounterAdapter(),
     PathAdapter(),
