@@ -13,6 +13,7 @@ namespace firkin {
 enum class Codec : std::uint8_t {
   Raw = 0,
   Zstd = 1,
+  Tensor = 2,
 };
 
 /// Memory that is reused from chunk to chunk, and grows when it must.
@@ -33,13 +34,17 @@ struct EncodedChunk {
   std::span<const std::byte> bytes;  ///< In the input itself or in the scratch.
 };
 
+/// The most that an encoding of `size` bytes may take. A raw chunk loads faster and can be mapped,
+/// which is worth more than a sliver of space.
+constexpr std::size_t largest_worthwhile(std::size_t size) { return size - size / 64; }
+
 /// A codec that has been told what a chunk holds. It runs on any thread, and returns nothing to
 /// leave the chunk to the generic codec. It is not called for Compression::None.
 using ChunkEncoder = std::function<std::optional<EncodedChunk>(std::span<const std::byte> input,
                                                                Compression, Scratch&)>;
 
 /// Encodes a chunk with `encoder`, if there is one, or else with the generic codec. The result
-/// depends only on the arguments.
+/// depends only on the arguments, and is no larger for Compression::Max than for Auto.
 EncodedChunk encode_chunk(std::span<const std::byte> input, const ChunkEncoder& encoder,
                           Compression compression, Scratch& scratch);
 
