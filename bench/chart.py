@@ -9,31 +9,40 @@ from report import size_text, time_text
 
 _PANELS = {"rf_eeg": "Random forest (EEG data)", "gpt2_bfloat16": "distilgpt2 weights (bfloat16)"}
 _OURS, _THEIRS = "#c2410c", "#475569"
-# Where a label may go, best first: offsets in points, and the label's side that faces the dot.
-_PLACES = [
-    (dx, dy, side)
-    for dy in (0, 8, -8, 17, -17, 27, -27, 37, -37)
-    for dx, side in ((7, "left"), (-7, "right"))
+# Where a label may go: its offset in points, its alignment and its angle.
+_LEVEL = [(7, 0, "left", "center", 0), (-7, 0, "right", "center", 0)]
+_STACKED = [(0, 6, "center", "bottom", 0), (0, -7, "center", "top", 0)]
+_UPRIGHT = [
+    (dx, dy, "center", side, 90)
+    for dx in (0, 6, -6, 11, -11)
+    for dy, side in ((8, "bottom"), (-8, "top"))
 ]
 
 
-def _label(axes: Any, text: str, point: tuple[float, float], ours: bool, taken: list[Any]) -> None:
-    """Writes `text` in the first place that is inside the axes and covers nothing."""
+def _label(
+    axes: Any, text: str, point: tuple[float, float], crowded: bool, taken: list[Any]
+) -> None:
+    """Writes `text` in the first place that is inside the axes and covers the least."""
     frame = axes.get_window_extent()
+    ours = text.startswith("firkin")
     style = {"color": _OURS if ours else _THEIRS, "weight": "bold" if ours else "normal"}
-    for dx, dy, side in _PLACES:
-        label = axes.annotate(
-            text, point, (dx, dy), textcoords="offset points", ha=side, va="center", **style
+    labels = [
+        axes.annotate(
+            text, point, (dx, dy), textcoords="offset points", ha=ha, va=va, rotation=angle, **style
         )
-        box = label.get_window_extent().padded(1)
+        for dx, dy, ha, va, angle in (_UPRIGHT if crowded else _LEVEL + _STACKED + _UPRIGHT)
+    ]
+
+    def faults(label: Any) -> tuple[bool, int]:
+        box = label.get_window_extent()
         inside = frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
-        if (inside and not box.count_overlaps(taken)) or (dx, dy, side) == _PLACES[-1]:
-            break
-        label.remove()
-    taken.append(box)
-    if abs(dy) > 8:
-        line = {"arrowstyle": "-", "color": "#94a3b8", "linewidth": 0.6, "shrinkA": 0, "shrinkB": 4}
-        axes.annotate("", point, (dx, dy), textcoords="offset points", arrowprops=line)
+        return not inside, box.count_overlaps(taken)
+
+    best = min(labels, key=faults)
+    taken.append(best.get_window_extent())
+    for label in labels:
+        if label is not best:
+            label.remove()
 
 
 def _panel(axes: Any, title: str, results: Results) -> None:
@@ -57,7 +66,7 @@ def _panel(axes: Any, title: str, results: Results) -> None:
     if max(sizes) > 10 * min(sizes):
         axes.set_yscale("log")
     else:
-        axes.set_ylim(0, 1.25 * max(sizes))
+        axes.set_ylim(0, 1.9 * max(sizes))
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(lambda seconds, _: time_text(seconds))
@@ -68,8 +77,13 @@ def _panel(axes: Any, title: str, results: Results) -> None:
     axes.autoscale_view()
     dots = [axes.transData.transform(point) for point in points.values()]
     taken = [Bbox([dot, dot]).padded(4) for dot in dots]
-    for name, point in points.items():
-        _label(axes, name, point, name.startswith("firkin"), taken)
+    # Those that do not compress lie in one row, where level labels would not fit.
+    crowded = {
+        name: sum(abs(other / size - 1) < 0.01 for other in sizes) > 4
+        for name, (_, size) in points.items()
+    }
+    for name in sorted(points, key=lambda name: (not crowded[name], -len(name))):
+        _label(axes, name, points[name], crowded[name], taken)
 
 
 def draw(run: Mapping[str, Results], path: Path) -> bool:

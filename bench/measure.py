@@ -14,12 +14,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import verify
 from peers import Peer, as_torch, peers_for
 from workloads import WORKLOADS, Inputs, Subject, UnavailableError, Workload
 
 # A peer is timed again until it has used half a second. One that a target is about gets five runs,
-# unless those would take over five seconds.
+# unless those would take over five seconds. The large scaling workloads get three in any case.
 _LEAST_SECONDS, _MOST_SECONDS = 0.5, 5
 _LEAST_RUNS, _MOST_RUNS = 5, 200
 _IN_A_TARGET = re.compile(
@@ -76,6 +78,11 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def _array_bytes(workload: Workload, subject: Subject) -> int:
+    arrays = subject.model.values() if workload.kind == "tensors" else ()
+    return sum(array.nbytes for array in arrays)
+
+
 class _Trial:
     """One peer at work on one model."""
 
@@ -83,6 +90,8 @@ class _Trial:
         self.peer = peer
         self._tensors = workload.kind == "tensors"
         self._model = subject.model
+        self._array_bytes = _array_bytes(workload, subject)
+        self._scaled = workload.firkin_only and peer.name == "firkin"
         self._path = path
         for module in peer.modules:
             importlib.import_module(module)
@@ -93,6 +102,7 @@ class _Trial:
         model = self._prepare()
         save, _, save_memory = _with_peak(lambda: self._save(model))
         self._loader = peer.loader(path)
+        self._warm_memory()
         load, loaded, load_memory = _with_peak(self._load)
         self._spent = save + load
         verdict = verify.verdict(workload.kind, subject, loaded)
@@ -101,11 +111,13 @@ class _Trial:
 
     def wants_more(self) -> bool:
         if self.figures.runs < _LEAST_RUNS and _IN_A_TARGET.fullmatch(self.peer.name):
-            return self._spent < _MOST_SECONDS
+            return self._spent < _MOST_SECONDS or (self._scaled and self.figures.runs < 3)
         return self.figures.runs < _MOST_RUNS and self._spent < _LEAST_SECONDS
 
     def repeat(self) -> None:
-        save, load = self._save(self._prepare())[0], self._load()[0]
+        save = self._save(self._prepare())[0]
+        self._warm_memory()
+        load = self._load()[0]
         self.figures.save = min(self.figures.save, save)
         self.figures.load = min(self.figures.load, load)
         self.figures.runs += 1
@@ -115,7 +127,13 @@ class _Trial:
     def _prepare(self) -> Any:
         # Whatever the file system still owes for the last peer is not this one's to wait for.
         _sync(self._path.parent)
-        return as_torch(self._model) if self._tensors and self.peer.wants_torch else self._model
+        model = as_torch(self._model) if self._tensors and self.peer.wants_torch else self._model
+        self._warm_memory()
+        return model
+
+    def _warm_memory(self) -> None:
+        """A virtual machine may hand idle memory to its host, and is then slow to get it back."""
+        np.empty(self._array_bytes * 5 // 4, np.uint8)[::4096] = 1
 
     def _save(self, model: Any) -> tuple[float, None]:
         start = time.perf_counter()
@@ -148,10 +166,7 @@ def measure(name: str, inputs: Inputs, excused: Mapping[str, str]) -> Results:
         subject = workload.subject(inputs)
     except UnavailableError as error:
         return Results(unavailable=str(error))
-    results = Results()
-    if workload.kind == "tensors":
-        results.array_bytes = sum(array.nbytes for array in subject.model.values())
-
+    results = Results(array_bytes=_array_bytes(workload, subject))
     trials = []
     with tempfile.TemporaryDirectory(dir=inputs.cache) as folder:
         for number, peer in enumerate(peers_for(workload)):

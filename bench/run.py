@@ -20,7 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each of these alone would take a large part of the run, and no target is about it.
 _SLOW = {
-    "gpt2_float32": ("joblib xz",),
+    "rf_reg": ("joblib xz",),
+    "gpt2_float32": ("joblib 3", "joblib xz"),
     "gpt2_bfloat16": ("joblib xz",),
     "plain": ("skops",),
 }
@@ -38,7 +39,7 @@ def _parse_arguments() -> argparse.Namespace:
     )
     usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     parser.add_argument("--threads", type=int, default=min(usable, 16), help="for every peer")
-    parser.add_argument("--slow", action="store_true", help="add the cases that take minutes")
+    parser.add_argument("--slow", action="store_true", help="add the slowest cases")
     parser.add_argument("--write", action="store_true", help="update the results and chart in docs")
     arguments = parser.parse_args()
     for start in arguments.names:

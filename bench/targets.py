@@ -108,7 +108,7 @@ def _memory(name: str, results: Results) -> Iterator[Outcome]:
                 yield Outcome(name, target, "", None)
             else:
                 yield Outcome(
-                    name, target, f"{(peak - model) / MIB:.0f} MiB", peak - model < allowed
+                    name, target, f"{max(0, peak - model) / MIB:.0f} MiB", peak - model < allowed
                 )
 
 
