@@ -61,6 +61,9 @@ endif()
 if(FIRKIN_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  # Listed so that the linter knows how to compile it. The tests build it against an installed copy.
+  add_executable(gatekeeper EXCLUDE_FROM_ALL examples/cpp/gatekeeper.cpp)
+  target_link_libraries(gatekeeper PRIVATE firkin)
 endif()
 
 include(cmake/install.cmake)

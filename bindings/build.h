@@ -104,6 +104,7 @@ class Builder {
   std::unordered_map<NodeId, nb::object> globals_;
   std::map<std::pair<NodeId, NodeId>, nb::object> adapters_;
   std::unordered_map<NodeId, nb::object> buffers_;
+  std::size_t copied_bytes_ = 0;
   bool mapped_any_ = false;
 };
 

@@ -11,6 +11,8 @@ namespace {
 
 /// Up to this size an array gets memory of its own, and so does not keep its neighbours alive.
 constexpr std::size_t kCopiedSize = 64 << 10;
+/// The originals last until the load ends, so only this much is copied in all.
+constexpr std::size_t kCopiedInAll = 16 << 20;
 
 /// With no `data`, numpy allocates it.
 nb::object new_array(nb::object dtype, const std::vector<std::int64_t>& shape,
@@ -157,9 +159,10 @@ nb::object Builder::make_array(NodeId id) {
   const Memory memory = plan_.is_checked(id) ? buffer.stable_memory() : buffer.memory();
   const auto bytes = static_cast<std::size_t>(layout.count() * layout.item_size);
   if (alone && !memory.mapped && bytes == buffer.size() && bytes < kCopiedSize &&
-      layout.strides == layout.packed_strides()) {
+      copied_bytes_ < kCopiedInAll && layout.strides == layout.packed_strides()) {
     nb::object array = new_array(dtype, layout.shape, layout.strides, nullptr, true);
     std::memcpy(PyArray_DATA(as_array(array)), memory.bytes.data(), bytes);
+    copied_bytes_ += bytes;
     return settled(std::move(array));
   }
   if (plan_.is_unshared(id) && !alone)

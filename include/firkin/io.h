@@ -24,7 +24,7 @@ class Source {
   /// The whole source as read-only memory, if it is a file that can be mapped.
   virtual std::optional<Memory> map() const { return std::nullopt; }
 
-  /// Opens a path. A pipe or device is first read to its end.
+  /// Opens a path. A pipe is first read to its end.
   static std::shared_ptr<Source> open(const std::string& path);
   /// Reads an open descriptor, which stays the caller's, from `offset` on.
   static std::shared_ptr<Source> from_descriptor(int descriptor, std::uint64_t offset,

@@ -34,6 +34,8 @@ def target_for(file: Writable) -> object:
 
 
 def open_file(file: Readable, limits: Limits | None, mapped: bool = False) -> File:
+    if _is_content(file):
+        return File.from_buffer(file, _checked(limits))
     if isinstance(file, _PATH_TYPES):
         return File.from_path(_encoded(file), _checked(limits), mapped)
     _require_binary(file, "read", "rb")
@@ -73,18 +75,20 @@ class naming:  # noqa: N801 - used like a function
             ) from error
 
     def _prefix(self) -> str:
-        file = self._file
+        file = None if _is_content(self._file) else self._file
         name = file if isinstance(file, _PATH_TYPES) else getattr(file, "name", None)
         return f"{os.fsdecode(name)}: " if isinstance(name, _PATH_TYPES) else ""
+
+
+def _is_content(file: object) -> bool:
+    """Whether these bytes are a model, which always holds a zero byte, and so not a path."""
+    return isinstance(file, bytes) and b"\0" in file
 
 
 def _encoded(path: PathLike) -> bytes:
     encoded = os.fsencode(path)
     if b"\0" in encoded:
-        raise ValueError(
-            "the path holds a zero byte. If these are the bytes of a model, use firkin.loads, or "
-            "wrap them in io.BytesIO."
-        )
+        raise ValueError("the path holds a zero byte")
     return encoded
 
 

@@ -61,10 +61,10 @@ class FileSource final : public Source {
   std::string name_;
 };
 
-Memory read_to_end(const Descriptor& file, const std::string& name) {
+Memory read_stream(const Descriptor& file, std::size_t most, const std::string& name) {
   auto bytes = std::make_shared<std::vector<std::byte>>();
   constexpr std::size_t kStep = 1 << 16;
-  for (ssize_t count = 1; count > 0;) {
+  for (ssize_t count = 1; count > 0 && bytes->size() < most;) {
     const std::size_t filled = bytes->size();
     bytes->resize(filled + kStep);
     count = checked_call(name, [&] { return read(file.get(), bytes->data() + filled, kStep); });
@@ -76,7 +76,11 @@ Memory read_to_end(const Descriptor& file, const std::string& name) {
 std::shared_ptr<Source> adopt(Descriptor file, std::uint64_t offset, const std::string& name) {
   struct stat status{};
   checked_call(name, [&] { return fstat(file.get(), &status); });
-  if (!S_ISREG(status.st_mode)) return Source::from_memory(read_to_end(file, name));
+  if (!S_ISREG(status.st_mode)) {
+    // A device such as /dev/zero has no end, and its start shows that it is not a model.
+    const std::size_t most = S_ISCHR(status.st_mode) ? 1 << 16 : SIZE_MAX;
+    return Source::from_memory(read_stream(file, most, name));
+  }
   const auto size = static_cast<std::uint64_t>(status.st_size);
   return std::make_shared<FileSource>(std::move(file), offset, size - std::min(size, offset), name);
 }

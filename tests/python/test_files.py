@@ -55,6 +55,18 @@ def test_a_file_object_is_read_from_its_position(tmp_path, opener):
         assert file.read() == b""
 
 
+def test_the_bytes_of_a_model_are_not_taken_for_a_path():
+    data = firkin.dumps([1], metadata={"a": 1})
+    assert (firkin.audit(data).safe, firkin.inspect(data).metadata) == (True, {"a": 1})
+    with pytest.raises(firkin.CorruptFileError, match=r"^the file is damaged"):
+        firkin.load(data[:-1])
+
+
+def test_an_endless_device_is_not_read_to_its_end():
+    with pytest.raises(firkin.CorruptFileError, match="nothing but zeros"):
+        firkin.load("/dev/zero")
+
+
 def test_a_named_pipe(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     writer = threading.Thread(target=firkin.dump, args=(MODEL, tmp_path / "pipe"))
@@ -174,7 +186,7 @@ def test_the_usual_errors_for_a_missing_file_or_a_folder(tmp_path):
         (lambda: firkin.dump(1, io.StringIO()), '"wb"'),
         (lambda: firkin.load(io.StringIO()), '"rb"'),
         (lambda: firkin.loads("model.firkin"), "use firkin.load"),
-        (lambda: firkin.load(firkin.dumps(1)), "use firkin.loads"),
+        (lambda: firkin.dump(1, "a\0b"), "zero byte"),
         (lambda: firkin.dumps(1, compress="best"), '"auto", "none" or "max"'),
         (lambda: firkin.dumps(1, compress=10), "from 0 to 9"),
         (lambda: firkin.load("m", mmap_mode="r+"), "checksums"),
