@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codec/forest/forest.h"
 #include "codec/tensor/tensor.h"
 #include "codec/zstd.h"
 #include "firkin/error.h"
@@ -49,6 +50,10 @@ void decode_chunk(Codec codec, std::span<const std::byte> stored, std::span<std:
       return zstd_decompress(stored, out);
     case Codec::Tensor:
       return decode_tensor(stored, out);
+    case Codec::Tree:
+      return decode_trees(stored, out);
+    case Codec::HistogramTree:
+      return decode_histogram_trees(stored, out);
   }
   throw IncompatibleError("the file uses a codec that this firkin does not know. Upgrade firkin.");
 }

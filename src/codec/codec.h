@@ -14,6 +14,8 @@ enum class Codec : std::uint8_t {
   Raw = 0,
   Zstd = 1,
   Tensor = 2,
+  Tree = 3,
+  HistogramTree = 4,
 };
 
 /// Memory that is reused from chunk to chunk, and grows when it must.
