@@ -11,19 +11,9 @@ namespace {
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 /// Reads an integer of up to 18 digits into `value`. Returns its end, or null if there is none.
-[[gnu::always_inline]] inline const char* read_integer(const char* from, const char* end,
-                                                       std::int64_t& value) {
+const char* read_integer(const char* from, const char* end, std::int64_t& value) {
   const bool is_negative = *from == '-';
   from += is_negative;
-  // Most integers in a tree have one or two digits, in an order that no branch could predict.
-  if (end - from > 2) {
-    const bool has_two = is_digit(from[1]);
-    if (is_digit(from[0]) && from[1 + has_two] == ' ') {
-      value = (from[0] - '0') * 10 * has_two + (from[has_two] - '0');
-      value *= 1 - 2 * is_negative;
-      return from + 1 + has_two;
-    }
-  }
   const char* const limit = from + std::min<std::ptrdiff_t>(end - from, 18);
   const char* next = from;
   for (value = 0; next != limit && is_digit(*next); ++next) value = value * 10 + (*next - '0');
@@ -68,7 +58,11 @@ std::int64_t LightgbmField::integer(std::int64_t least, std::int64_t most) const
 template <class T>
 std::vector<T> LightgbmField::integers(std::size_t count) const {
   std::vector<T> numbers;
-  numbers.reserve(std::min(count, value.size()));
+  if constexpr (std::is_signed_v<T>) {
+    numbers.resize(std::min(count, value.size()));
+    if (numbers.size() == count && read_small_integers(value, numbers)) return numbers;
+    numbers.clear();
+  }
   read_numbers(*this, count, [&](const char* from, const char* end) {
     std::int64_t number = 0;
     const char* const next = read_integer(from, end, number);
@@ -133,14 +127,18 @@ void LightgbmLines::expect(std::string_view line) {
 }
 
 std::optional<LightgbmField> LightgbmLines::optional_field(std::string_view key) {
-  if (!rest_.starts_with(key) || !rest_.substr(key.size()).starts_with('=')) return std::nullopt;
-  const std::string_view line = next();
-  return LightgbmField{line.substr(0, key.size()), line.substr(key.size() + 1)};
+  if (!sets(key)) return std::nullopt;
+  return field(key);
 }
 
 LightgbmField LightgbmLines::field(std::string_view key) {
-  if (const auto found = optional_field(key)) return *found;
-  missing(key);
+  if (!sets(key)) missing(key);
+  const std::string_view line = next();
+  return {line.substr(0, key.size()), line.substr(key.size() + 1)};
+}
+
+bool LightgbmLines::sets(std::string_view key) const {
+  return rest_.size() > key.size() && rest_[key.size()] == '=' && rest_.starts_with(key);
 }
 
 void LightgbmLines::missing(std::string_view wanted) const {

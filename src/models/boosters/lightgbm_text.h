@@ -52,6 +52,7 @@ class LightgbmLines {
   std::string_view rest() const { return rest_; }
 
  private:
+  bool sets(std::string_view key) const;
   [[noreturn]] void missing(std::string_view wanted) const;
 
   std::string_view rest_;

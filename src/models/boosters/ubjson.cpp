@@ -42,6 +42,8 @@ class UbjsonParser {
                                            std::numeric_limits<std::uint32_t>::max())) {}
 
   void parse() {
+    // About what trees of the default depth need.
+    values_.reserve(bytes_.size() / 100);
     read_value("the booster", 0);
     if (remaining() != 0) fail("has bytes left over");
   }
@@ -53,9 +55,8 @@ class UbjsonParser {
     if (nesting > kMaxNesting) fail("nests too deeply");
     if (values_.size() == most_values_) fail("holds too many values for its size");
     const std::size_t index = values_.size();
-    values_.emplace_back();
+    UbjsonValue& value = values_.emplace_back();
     const std::size_t start = offset_;
-    UbjsonValue value;
     value.key_ = key;
     value.marker_ = next();
     if (value.marker_ == 'S') {
@@ -63,18 +64,19 @@ class UbjsonParser {
       value.bytes_ = as_bytes(read_string());
     } else if (value.marker_ == '[' && skip('$')) {
       read_numbers(value);
+    } else if (value.marker_ == '[' || value.marker_ == '{') {
+      const bool is_array = value.marker_ == '[';
+      const std::size_t size = is_array ? read_items(key, nesting) : read_members(nesting);
+      // Reading its children may have moved `value`.
+      UbjsonValue& parent = values_[index];
+      parent.kind_ = is_array ? Kind::kArray : Kind::kObject;
+      parent.size_ = size;
+      parent.bytes_ = bytes_.subspan(start, offset_ - start);
+      parent.descendants_ = static_cast<std::uint32_t>(values_.size() - index - 1);
     } else {
-      if (value.marker_ == '[') {
-        read_items(value, nesting);
-      } else if (value.marker_ == '{') {
-        read_members(value, nesting);
-      } else {
-        read_scalar(value);
-      }
+      read_scalar(value);
       value.bytes_ = bytes_.subspan(start, offset_ - start);
     }
-    value.descendants_ = static_cast<std::uint32_t>(values_.size() - index - 1);
-    values_[index] = std::move(value);
   }
 
   void read_scalar(UbjsonValue& value) {
@@ -109,20 +111,21 @@ class UbjsonParser {
     value.bytes_ = take(value.size_ * width);
   }
 
-  void read_items(UbjsonValue& value, int nesting) {
-    value.kind_ = Kind::kArray;
-    value.size_ = read_count();
-    for (std::size_t item = 0; item < value.size_; ++item) read_value(value.key_, nesting + 1);
+  std::size_t read_items(std::string_view key, int nesting) {
+    const std::size_t size = read_count();
+    for (std::size_t item = 0; item < size; ++item) read_value(key, nesting + 1);
+    return size;
   }
 
-  void read_members(UbjsonValue& value, int nesting) {
-    value.kind_ = Kind::kObject;
-    for (std::string_view previous; !skip('}'); ++value.size_) {
+  std::size_t read_members(int nesting) {
+    std::size_t size = 0;
+    for (std::string_view previous; !skip('}'); ++size) {
       const std::string_view key = read_string();
-      if (value.size_ > 0 && key <= previous) fail("repeats a key, or has keys out of order");
+      if (size > 0 && key <= previous) fail("repeats a key, or has keys out of order");
       read_value(key, nesting + 1);
       previous = key;
     }
+    return size;
   }
 
   std::string_view read_string() {
@@ -211,8 +214,11 @@ const UbjsonValue& UbjsonValue::at(std::string_view key) const {
 }
 
 const UbjsonValue& UbjsonValue::only(std::initializer_list<std::string_view> known) const {
+  // Keys ascend, and so do most lists of them. Then the search need never turn back.
+  const auto* next = known.begin();
   for (const UbjsonValue& member : members()) {
-    if (!is_among(member.key_, known)) {
+    while (next != known.end() && !same_name(member.key_, *next)) ++next;
+    if (next == known.end() && !is_among(member.key_, known)) {
       unchecked("{} holds {}, which firkin does not know", excerpt(key_), excerpt(member.key_));
     }
   }

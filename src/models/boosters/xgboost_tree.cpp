@@ -74,28 +74,33 @@ int check_nodes(const XgboostTree& tree, std::int32_t features, std::int32_t dec
   if (tree.parents[0] != -1 && (tree.leaf_size > 1 || tree.parents[0] != 0x7fffffff)) {
     invalid("the root has a parent, {}", tree.parents[0]);
   }
-  std::vector<std::int16_t> depths(nodes);
+  // Splits gather at the front and leaves at the back, since no processor could predict which a
+  // node is. Until they meet, the slot that is written in vain is one that is still free.
+  std::vector<std::int32_t> sorted(nodes);
   std::int32_t splits = 0;
   std::int32_t deleted = 0;
   for (std::int32_t node = 0; node < nodes; ++node) {
-    if (node > 0 && (tree.parents[node] < 0 || tree.parents[node] >= nodes)) {
-      invalid("node {} has parent {}, but the tree has {} nodes", node, tree.parents[node], nodes);
-    }
     if (tree.default_left[node] > 1) invalid("node {} has no default direction", node);
-    const std::int32_t feature = tree.split_indices[node];
-    if (node > 0 && tree.leaf_size == 1 && tree.is_leaf(node) && tree.is_deleted(node)) {
+    if (const std::int32_t feature = tree.split_indices[node]; feature < 0 || feature >= features) {
+      if (node == 0 || tree.leaf_size > 1 || !tree.is_leaf(node) || !tree.is_deleted(node)) {
+        invalid("node {} uses feature {}, but the model has {} features", node, feature, features);
+      }
       ++deleted;
-    } else if (feature < 0 || feature >= features) {
-      invalid("node {} uses feature {}, but the model has {} features", node, feature, features);
     }
-    if (tree.is_leaf(node)) {
-      check_leaf(tree, node);
-      continue;
-    }
+    sorted[splits] = sorted[nodes - 1 - (node - splits)] = node;
+    splits += tree.is_leaf(node) ? 0 : 1;
+  }
+  std::vector<std::int16_t> depths(nodes);
+  for (const std::int32_t node : std::span(sorted).first(splits)) {
     check_split(tree, node);
     check_booster_depth(depths[node] + 1);
     depths[tree.left_children[node]] = depths[tree.right_children[node]] = depths[node] + 1;
-    ++splits;
+  }
+  for (std::int32_t place = nodes - 1; place >= splits; --place) check_leaf(tree, sorted[place]);
+  for (std::int32_t node = 1; node < nodes; ++node) {
+    if (tree.parents[node] < 0 || tree.parents[node] >= nodes) {
+      invalid("node {} has parent {}, but the tree has {} nodes", node, tree.parents[node], nodes);
+    }
   }
   if (deleted != declared_deleted) {
     invalid("{} nodes are deleted, but num_deleted is {}", deleted, declared_deleted);
