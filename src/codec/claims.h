@@ -6,11 +6,13 @@
 
 namespace firkin {
 
-/// Buffers that a codec which understands a model wants to see together. They become one section
-/// of one chunk, in which each starts at the next multiple of 64 bytes, with zeros between.
+/// Buffers that a codec which understands a model wants to see together. They become one section,
+/// in which each starts at the next multiple of 64 bytes, with zeros between.
 struct Claim {
   std::vector<NodeId> buffers;  ///< In file order. None is empty, and none is claimed twice.
   ChunkEncoder encoder;
+  /// A longer section is cut into the fewest equal chunks that are no larger than this.
+  std::uint64_t chunk_size = UINT64_MAX;
 };
 
 /// The claims of all such codecs. `buffers` are the nodes that are kept in buffers, in file order.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codec/boosters/boosters.h"
 #include "codec/forest/forest.h"
 #include "codec/tensor/tensor.h"
 #include "codec/zstd.h"
@@ -54,6 +55,10 @@ void decode_chunk(Codec codec, std::span<const std::byte> stored, std::span<std:
       return decode_trees(stored, out);
     case Codec::HistogramTree:
       return decode_histogram_trees(stored, out);
+    case Codec::Xgboost:
+      return decode_xgboost(stored, out);
+    case Codec::Lightgbm:
+      return decode_lightgbm(stored, out);
   }
   throw IncompatibleError("the file uses a codec that this firkin does not know. Upgrade firkin.");
 }

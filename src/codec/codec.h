@@ -16,6 +16,8 @@ enum class Codec : std::uint8_t {
   Tensor = 2,
   Tree = 3,
   HistogramTree = 4,
+  Xgboost = 5,
+  Lightgbm = 6,
 };
 
 /// Memory that is reused from chunk to chunk, and grows when it must.

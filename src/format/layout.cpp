@@ -50,6 +50,14 @@ void append(PlannedSection& section, std::string text) {
   section.parts.push_back({Buffer::over({bytes, std::move(owner)}), section.size()});
 }
 
+void cut_evenly(PlannedSection& section, const Claim& claim) {
+  std::uint64_t end = 0;
+  for (std::uint64_t left = (section.size() - 1) / claim.chunk_size + 1; left > 0; --left) {
+    end += (section.size() - end) / left;
+    section.cuts.push_back({end, claim.encoder});
+  }
+}
+
 /// Adds the data sections to `sections`, and returns the table that says where each buffer is.
 std::string place_buffers(const Graph& graph, const std::vector<NodeId>& buffers,
                           Compression compression, std::vector<PlannedSection>& sections) {
@@ -88,8 +96,7 @@ std::string place_buffers(const Graph& graph, const std::vector<NodeId>& buffers
     sections[section].parts.push_back({buffer, aligned(sections[section].size())});
     table.varint(section);
   }
-  for (std::size_t i = 0; i < claims.size(); ++i)
-    sections[i].cuts = {{sections[i].size(), claims[i].encoder}};
+  for (std::size_t i = 0; i < claims.size(); ++i) cut_evenly(sections[i], claims[i]);
   for (std::size_t i = claims.size(); i < sections.size(); ++i)
     sections[i].cut(tensor_encoder(section_layouts[i]));
   return table.release();
