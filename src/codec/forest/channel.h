@@ -93,8 +93,8 @@ class Reader : public NumberReader {
     return {lists_.features()[slot], slot};
   }
 
-  void expect_end() const {
-    NumberReader::expect_end();
+  void expect_all_read() const {
+    expect_end();
     lists_.expect_end();
   }
 

@@ -37,7 +37,7 @@ void decode_with(std::span<const std::byte> stored, std::span<std::byte> out) {
   in.expect_end();
   Model<Reader> model(reader);
   while (!model.fills_chunk()) model.code({});
-  reader.expect_end();
+  reader.expect_all_read();
 }
 
 template <template <class> class Model, class Shape>

@@ -6,8 +6,8 @@
 
 // The lossless codecs for scikit-learn's trees. docs/codec-forest.md specifies what they store.
 //
-// An encoder takes a chunk that holds the arrays of the trees that it is told of. It returns
-// nothing if it cannot give those very bytes back from fewer, and else its result, in the scratch.
+// An encoder takes a chunk that holds the arrays of the trees that it is told of. Its result is in
+// the scratch. It returns nothing unless that is smaller and decodes to those very bytes.
 // A decoder fills `out` or throws CorruptFileError.
 
 namespace firkin {

@@ -107,8 +107,7 @@ struct Entry {
   std::uint64_t previous = 0;
   for (const std::uint64_t key : keys) write_gap(out, contexts, key - std::exchange(previous, key));
 
-  // Neighbours in a tree have similar values, so a rank is a step from the last, the short way
-  // round.
+  // Nearby nodes have similar values, so a rank is a step from the last, the short way round.
   const auto distinct = std::ssize(keys);
   const Context context = contexts.step(keys.size());
   std::size_t last = 0;

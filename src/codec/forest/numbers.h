@@ -45,8 +45,7 @@ inline constexpr std::array<Range, kTokens> kRanges = [] {
 }();
 
 /// Gathers a block of numbers. Members return what they are given, and NumberReader's ignore it, so
-/// that one function can describe both directions. A context is for tokens or for numbers, not
-/// both.
+/// that one function can describe both directions. A context holds tokens or numbers, not both.
 class NumberWriter {
  public:
   void reserve(std::size_t tokens) { symbols_.reserve(tokens); }
@@ -127,8 +126,7 @@ class NumberReader {
     return value & low_mask(count);
   }
 
-  /// Whether `count` contexts from `first` on have no table. They give zeros, and need not be
-  /// asked.
+  /// Whether `count` contexts from `first` on have no table. They give zeros, for nothing.
   bool only_zeros(Context first, Context count = 1) const {
     std::uint32_t any = 0;
     for (Context i = 0; i < count; ++i) any |= states_[first + i];

@@ -32,7 +32,6 @@ enum TreeContext : Context {
   kValueContext = 86,
   kNoiseContext = 98,
   kImpurityContext = 118,
-
 };
 
 enum class Criterion : std::uint8_t { Variance = 0, Gini = 1, Entropy = 2 };
