@@ -14,7 +14,9 @@ namespace {
 
 /// A group is closed once it holds this much. Trees in one group share their thresholds and values,
 /// so a larger one is smaller to store, but leaves fewer to code in parallel.
-constexpr std::uint64_t kGroupSize = 4 << 20;
+constexpr std::uint64_t kTreeGroupSize = 4 << 20;
+/// Histogram trees share far less, and whole models are seldom more than a few of these.
+constexpr std::uint64_t kHistogramGroupSize = 512 << 10;
 /// A group is copied and checked as a whole, so a tree beyond this is left to codecs that stream.
 constexpr std::uint64_t kLargestTree = 1 << 30;
 /// Bounds the search in a converted file that repeats its parts without end.
@@ -103,7 +105,7 @@ class Grouper {
   }
 
   template <class Shape, class Encode>
-  void add(std::vector<Found<Shape>> trees, Codec codec, Encode encode) {
+  void add(std::vector<Found<Shape>> trees, std::uint64_t group_size, Codec codec, Encode encode) {
     std::ranges::stable_sort(trees, {}, [&](const auto& tree) { return place(tree.buffers[0]); });
     std::vector<NodeId> buffers;
     std::vector<Shape> shapes;
@@ -131,7 +133,7 @@ class Grouper {
       }
       shapes.push_back(tree.shape);
       size += tree_size;
-      if (size >= kGroupSize) close();
+      if (size >= group_size) close();
     }
     close();
   }
@@ -190,8 +192,9 @@ std::vector<Claim> claim_forests(const Graph& graph, const std::vector<NodeId>& 
   });
 
   Grouper grouper(graph, buffers);
-  grouper.add(std::move(trees), Codec::Tree, encode_trees);
-  grouper.add(std::move(predictors), Codec::HistogramTree, encode_histogram_trees);
+  grouper.add(std::move(trees), kTreeGroupSize, Codec::Tree, encode_trees);
+  grouper.add(std::move(predictors), kHistogramGroupSize, Codec::HistogramTree,
+              encode_histogram_trees);
   return grouper.release();
 }
 
