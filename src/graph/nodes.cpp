@@ -7,6 +7,7 @@ namespace firkin {
 std::vector<DTypeNode::Field> DTypeNode::fields() const {
   std::vector<Field> fields;
   const auto parts = graph_->children(slot(kFields));
+  fields.reserve(parts.size() / 4);
   for (std::size_t i = 0; i < parts.size(); i += 4) {
     fields.push_back({graph_->text(parts[i]), parts[i + 1],
                       static_cast<std::uint64_t>(graph_->integer(parts[i + 2])), parts[i + 3]});
