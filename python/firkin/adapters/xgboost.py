@@ -17,7 +17,7 @@ _DROPOUT = re.compile(rb"\0\x0bweight_drop\[")
 _CATEGORY_NAMES = re.compile(rb"(?<!typei\x09)L\0{7}\x06values\[\$i#L(.{8})", re.DOTALL)
 
 
-def _has_non_ascii_categories(snapshot: bytes) -> bool:
+def _has_non_ascii_categories(snapshot: bytes | bytearray) -> bool:
     position = 0
     while found := _CATEGORY_NAMES.search(snapshot, position):
         position = min(found.end() + int.from_bytes(found[1], "big"), len(snapshot))
@@ -26,7 +26,7 @@ def _has_non_ascii_categories(snapshot: bytes) -> bool:
     return False
 
 
-def _misread_part(snapshot: bytes, saved: Release, installed: Release) -> str | None:
+def _misread_part(snapshot: bytes | bytearray, saved: Release, installed: Release) -> str | None:
     """What the installed release would drop or crash on, because its layout has changed."""
     if installed < (3, 1) <= saved:
         return "intercept"
@@ -41,7 +41,7 @@ def _misread_part(snapshot: bytes, saved: Release, installed: Release) -> str | 
     return None
 
 
-def _require_readable(snapshot: bytes) -> None:
+def _require_readable(snapshot: bytes | bytearray) -> None:
     ending = _RELEASE.fullmatch(snapshot[-8:])
     if ending is None:
         return  # An older format, which got here only by the caller's trust.
@@ -62,10 +62,12 @@ class BoosterAdapter(Adapter[xgboost.Booster]):
     def fields(self, value: xgboost.Booster) -> dict[str, object]:
         return {"snapshot": value.__getstate__()["handle"]}
 
-    def make(self, cls: Any, snapshot: bytes) -> xgboost.Booster:
+    def make(self, cls: Any, snapshot: bytes | bytearray) -> xgboost.Booster:
         _require_readable(snapshot)
         booster = xgboost.Booster.__new__(xgboost.Booster)
-        booster.__setstate__({"handle": bytearray(snapshot)})
+        # XGBoost asks for a writable buffer, but only reads it, so one that is need not be copied.
+        buffer = snapshot if isinstance(snapshot, bytearray) else bytearray(snapshot)
+        booster.__setstate__({"handle": buffer})
         return booster
 
     def state(self, value: xgboost.Booster) -> object:
