@@ -16,6 +16,9 @@ namespace {
 using Random = std::mt19937_64;
 using Words = std::vector<std::uint32_t>;
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must be repeatable.
+Random seeded() { return Random(5); }
+
 void put_array(ByteWriter& out, std::string_view key, char type, const Words& words) {
   out.put(as_bytes(fmt::format("{}[${}#L", key, type)));
   out.fixed(__builtin_bswap64(words.size()));
@@ -78,7 +81,7 @@ std::string lightgbm_trees(Random& random, int trees) {
   const auto line = [&](std::string_view key, const auto& word) {
     text += fmt::format("{}={}", key, word());
     for (std::size_t count = random() % 150; count > 0; --count) text += " " + word();
-    text += "\n";
+    text += '\n';
   };
   const auto real = [&] { return static_cast<double>(random() % 1'000'003) / 7001 - 30; };
   for (int tree = 0; tree < trees; ++tree) {
@@ -167,7 +170,7 @@ class BoosterCodec : public testing::TestWithParam<Library> {
     return out.release();
   }
 
-  Random random_{5};
+  Random random_ = seeded();
 };
 
 TEST_P(BoosterCodec, TreesComeBackFromUnderHalfTheirSize) {
@@ -261,7 +264,7 @@ TEST(LightgbmCodec, DeclinesMoreFormsThanItCanNumber) {
 }
 
 TEST(SmallIntegers, AreReadAsTheStandardLibraryReadsThem) {
-  Random random(6);
+  Random random = seeded();
   const auto targets = instruction_sets();
   for (int round = 0; round < 6000; ++round) {
     std::string text;
