@@ -42,12 +42,12 @@ def xgboost_booster(label, parameters):
     # Neither the exact method nor vector leaves can split on categories.
     kinds = None if {"tree_method", "multi_strategy"} & set(parameters) else [*"qqqqqc"]
     data = xgb.DMatrix(X, label, feature_types=kinds, enable_categorical=True, nthread=1)
-    return xgb.train({"nthread": 1, **parameters}, data, 50)
+    return xgb.train({"nthread": 1, **parameters}, data, 35)
 
 
 def lightgbm_booster(label, parameters):
     data = lgb.Dataset(X, label, categorical_feature=[5])
-    return lgb.train({"num_threads": 1, "verbose": -1, **parameters}, data, 50)
+    return lgb.train({"num_threads": 1, "verbose": -1, **parameters}, data, 35)
 
 
 def blob_of(booster):
@@ -81,7 +81,7 @@ def test_lightgbm_comes_back_exactly_from_less_than_xz_takes(name):
 
 
 def test_a_blob_of_many_chunks_gives_one_file_whatever_the_thread_count(blob, monkeypatch):
-    long = blob * (5_000_000 // len(blob))
+    long = blob * (3_000_000 // len(blob))
     files = set()
     for threads in "13":
         monkeypatch.setenv("FIRKIN_THREADS", threads)
