@@ -20,10 +20,11 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each of these alone would take a large part of the run, and no target is about it.
 _SLOW = {
+    "et_eeg": ("joblib xz",),
     "rf_reg": ("joblib xz",),
     "gpt2_float32": ("joblib 3", "joblib xz"),
     "gpt2_bfloat16": ("joblib xz",),
-    "plain": ("skops",),
+    "plain": ("joblib xz", "skops"),
 }
 
 
