@@ -14,7 +14,8 @@ ArrayNode raw_array(const Value& array) {
 
 }  // namespace
 
-Elements::Elements(const Value& array) : source_(array), dtype_(raw_array(array).dtype()) {
+Elements::Elements(const Value& array)
+    : source_(array), dtype_(raw_array(array).dtype()), fields_(dtype_.fields()) {
   const ArrayNode node = raw_array(array);
   const auto item_size = static_cast<std::int64_t>(dtype_.item_size());
   size_ = static_cast<std::int64_t>(node.size());
@@ -34,7 +35,7 @@ Elements::Elements(const Value& array) : source_(array), dtype_(raw_array(array)
 }
 
 std::uint64_t Elements::field_offset(std::string_view name, std::string_view code) const {
-  for (const DTypeNode::Field& field : dtype_.fields()) {
+  for (const DTypeNode::Field& field : fields_) {
     if (field.name == name && DTypeNode(source_.graph(), field.dtype).code() == code) {
       return field.offset;
     }

@@ -25,6 +25,7 @@ class Elements {
 
   std::int64_t size() const { return size_; }
   const DTypeNode& dtype() const { return dtype_; }
+  const std::vector<DTypeNode::Field>& fields() const { return fields_; }
 
   /// The elements, whose dtype must have the type string `code`.
   template <class T>
@@ -48,6 +49,7 @@ class Elements {
 
   Value source_;
   DTypeNode dtype_;
+  std::vector<DTypeNode::Field> fields_;
   std::int64_t size_ = 0;
   const std::byte* first_ = nullptr;
   std::int64_t stride_ = 0;

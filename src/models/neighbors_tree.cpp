@@ -56,7 +56,7 @@ void NeighborsTreeView::check_nodes(const Value& records) const {
   const Elements nodes(records);
   // Native code reads the records by position, whatever their fields are called.
   const std::array<std::string_view, 4> layout{"idx_start", "idx_end", "is_leaf", "radius"};
-  if (!std::ranges::equal(nodes.dtype().fields(), layout, {}, &DTypeNode::Field::name)) {
+  if (!std::ranges::equal(nodes.fields(), layout, {}, &DTypeNode::Field::name)) {
     records.unexpected("the records of a tree's nodes");
   }
   const auto start = nodes.field<std::int64_t>("idx_start", "<i8");

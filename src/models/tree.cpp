@@ -65,7 +65,7 @@ TreeView::TreeView(const Value& tree) : signature_(tree), nodes_(tree["nodes"]) 
   tree.ledger().charge(static_cast<std::uint64_t>(values.size()) * sizeof(double));
 
   // scikit-learn goes by the position of a field when it converts records of another layout.
-  const auto fields = nodes_.dtype().fields();
+  const auto& fields = nodes_.fields();
   const std::array<std::string_view, 3> links_first{"left_child", "right_child", "feature"};
   if (fields.size() < links_first.size() ||
       !std::ranges::equal(std::span(fields).first(3), links_first, {}, &DTypeNode::Field::name)) {
@@ -105,7 +105,7 @@ HistogramTreeView::HistogramTreeView(const Value& predictor) : nodes_(predictor[
   const std::array<std::string_view, 13> layout{
       "value", "count", "feature_idx", "num_threshold", "missing_go_to_left", "left",      "right",
       "gain",  "depth", "is_leaf",     "bin_threshold", "is_categorical",     "bitset_idx"};
-  if (!std::ranges::equal(nodes_.dtype().fields(), layout, {}, &DTypeNode::Field::name)) {
+  if (!std::ranges::equal(nodes_.fields(), layout, {}, &DTypeNode::Field::name)) {
     predictor["nodes"].unexpected("the records of a predictor's nodes");
   }
   const auto is_leaf = nodes_.field<std::uint8_t>("is_leaf", "|u1");

@@ -69,7 +69,7 @@ void check_linkage(const Value& estimator) {
   if (!tree) return;
   const std::int64_t points = tree->shape(1)[0] + 1;
   const Elements rows(*tree);
-  const auto fields = rows.dtype().fields();
+  const auto& fields = rows.fields();
   for (std::size_t side = 0; side < 2; ++side) {
     if (side >= fields.size()) tree->unexpected("the records of a linkage");
     const auto joined = rows.field<std::int64_t>(fields[side].name, "<i8");
