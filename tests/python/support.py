@@ -4,6 +4,7 @@ import contextlib
 import copyreg
 import io
 import os
+import pathlib
 import subprocess
 import sys
 import textwrap
@@ -84,14 +85,14 @@ def _compare(a, b, path):
         assert len(a) == len(b), f"{path}: {list(a)} is not {list(b)}"
         values = zip(a, a.values(), b.values(), strict=True)
         return [(list(a), list(b), path), *((x, y, f"{path}[{k!r}]") for k, x, y in values)]
-    elif type(a) in (int, str, bytes, bytearray, set, frozenset) or isinstance(a, _NAMED):
+    elif type(a) in (int, str, bytes, bytearray, set, frozenset) or isinstance(a, _EQUATED):
         assert a == b, path
     else:
         return [(_reduced(a), _reduced(b), f"{path}<{type(a).__name__}>")]
     return []
 
 
-_NAMED = (type, types.FunctionType, np.ufunc, np.dtype)
+_EQUATED = (type, types.FunctionType, np.ufunc, np.dtype, pathlib.PurePath)
 
 
 def _reduced(obj):

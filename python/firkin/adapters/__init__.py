@@ -29,6 +29,7 @@ _LIBRARIES = {
     "dateutil": "dateutil",
     "pytz": "pytz",
     "sklearn": "sklearn",
+    "_loss": "sklearn",
     "scipy.interpolate": "scipy_interpolate",
     "scipy.sparse": "scipy_sparse",
     "scipy.spatial": "scipy_spatial",

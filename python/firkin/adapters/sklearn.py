@@ -1,8 +1,11 @@
 """scikit-learn's estimators keep their own state. These only take helpers out of its pickles."""
 
 import copyreg
+import sys
 from typing import Any
 
+from firkin._names import Name
+from firkin._saving import How, Recipe
 from firkin.adapters import Reducer
 from firkin.adapters.builtins import AddressOf
 
@@ -39,15 +42,20 @@ class LossReducer(Reducer):
     """A compiled loss with no parameters is made by Cython's helper, where a call would do."""
 
     name = "sklearn.loss"
+    _MODULE = "sklearn._loss._loss"
 
     def accepts(self, cls: type) -> bool:
-        return cls.__module__ == "sklearn._loss._loss"
+        # Some releases call the module just `_loss`, under which nothing could import it.
+        return getattr(sys.modules.get(self._MODULE), cls.__name__, None) is cls
 
     def reduce(self, value: Any) -> tuple[Any, ...]:
         reduced: tuple[Any, ...] = value.__reduce__()
-        if reduced[0].__name__.startswith("__pyx_unpickle") and reduced[1][2] == ():
-            return type(value), ()
-        return reduced
+        helper, args, *state = reduced
+        if helper.__name__.startswith("__pyx_unpickle") and args[2] == ():
+            args = ()
+        elif helper is not type(value) or state:
+            return reduced
+        return Recipe(How.CALL, Name(self._MODULE, type(value).__name__), args=args)
 
 
 class VectorizerReducer(Reducer):
