@@ -52,7 +52,7 @@ def _panel(axes: Any, title: str, results: Results) -> None:
     points = {
         name if figures.verdict == "exact" else f"{name} (lossy)": (figures.load, figures.size)
         for name, figures in results.figures.items()
-        if name not in ("firkin, with sample", "firkin, max")
+        if name not in ("firkin, defaults", "firkin, max")
     }
     for name, point in points.items():
         ours = name.startswith("firkin")

@@ -25,7 +25,7 @@ from workloads import WORKLOADS, Inputs, Subject, UnavailableError, Workload
 _LEAST_SECONDS, _MOST_SECONDS = 0.5, 5
 _LEAST_RUNS, _MOST_RUNS = 5, 200
 _IN_A_TARGET = re.compile(
-    r"firkin(, none.*)?|pickle|.*, in memory|joblib( 3)?|safetensors.*|ZipNN|firkin, with sample"
+    r"firkin(, none.*)?|pickle|.*, in memory|joblib( 3)?|safetensors.*|ZipNN|firkin, defaults"
 )
 
 

@@ -139,7 +139,7 @@ _FIRKIN = _firkin("firkin", sample=False)
 _FIRKIN_RAW = _firkin("firkin, none", sample=False, compress="none")
 _FIRKIN_MAPPED = _firkin("firkin, none, mmap", mmap=True, sample=False, compress="none")
 _FIRKIN_MAX = _firkin("firkin, max", sample=False, compress="max")
-_FIRKIN_SAMPLED = _firkin("firkin, with sample")
+_FIRKIN_SAMPLED = _firkin("firkin, defaults")
 _IN_MEMORY = (
     _in_memory("firkin, in memory", partial(firkin.dumps, sample=False), firkin.loads),
     _in_memory("pickle, in memory", partial(pickle.dumps, protocol=5), pickle.loads),
