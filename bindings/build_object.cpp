@@ -51,12 +51,16 @@ void Builder::import_names() {
                                               : resolve(to_str(wanted.module), to_str(wanted.name));
     } catch (const nb::python_error& error) {
       if (!is_ordinary(error)) throw;
-      raise_error("IncompatibleError",
-                  fmt::format("cannot load {}: importing {}.{} raised {}. Install the package that "
-                              "provides it, or put its module on sys.path.",
-                              Paths(graph_).to(id), wanted.module, wanted.name,
-                              describe_exception(error.value())),
-                  error.value());
+      const char* advice =
+          wanted.module == "__main__"
+              ? "It was defined in the script or notebook that saved the model. Define it here too "
+                "before loading, or move it to a module."
+              : "Install the package that provides it, or put its module on sys.path.";
+      raise_error(
+          "IncompatibleError",
+          fmt::format("cannot load {}: importing {}.{} raised {}. {}", Paths(graph_).to(id),
+                      wanted.module, wanted.name, describe_exception(error.value()), advice),
+          error.value());
     }
     slots_[id].object = globals_[id].inc_ref().ptr();
     stages_[id] = Stage::Done;

@@ -152,6 +152,11 @@ def test_a_missing_module_says_what_to_install():
         round_trip([named("gone", "Model")], trust="gone.Model")
 
 
+def test_a_class_from_another_script_says_to_define_it():
+    with pytest.raises(firkin.IncompatibleError, match="Define it here too"):
+        round_trip(named("__main__", "Model"), trust="__main__.Model")
+
+
 def test_the_file_cannot_grant_trust():
     data = firkin.dumps(user.Plain(), metadata={"trust": ["user_classes.Plain"], "safe": True})
     assert not firkin.audit(io.BytesIO(data)).safe
