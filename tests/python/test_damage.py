@@ -68,6 +68,7 @@ PAGE = "\n<!DOCTYPE html><html><title>404</title></html>"
         (firkin.dumps(1).replace(b"\n", b"\r\n"), "line endings"),
         (firkin.dumps(1).decode(errors="replace").encode(), "as text"),
     ],
+    ids=lambda each: each if isinstance(each, str) else "",
 )
 def test_a_foreign_file_is_named(tmp_path, content, cause):
     (tmp_path / "m").write_bytes(content)
