@@ -4,6 +4,7 @@
 
 #include "format/workers.h"
 #include "graph/byte_io.h"
+#include "graph/pages.h"
 
 namespace firkin {
 namespace {
@@ -147,7 +148,6 @@ void SectionReader::run(const std::vector<Job>& jobs, bool decode) const {
 
   // Two threads that touch a fresh huge page together would each have one cleared. So when there is
   // plenty for all to do, one thread takes all of the chunks that start in a page.
-  constexpr std::uint64_t kHugePage = 2 << 20;
   const bool plenty = total / threads >= 8 * kHugePage;
   std::vector<std::span<const Job>> batches;
   for (const Job& job : jobs) {

@@ -6,10 +6,11 @@
 #include <cstdint>
 #include <new>
 
+#include "graph/pages.h"
+
 namespace firkin {
 namespace {
 
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::align_val_t kAlignment{64};
 
 Memory fresh_pages(std::size_t size) {
