@@ -44,6 +44,7 @@ enum class Kind : std::uint8_t {
   Array = 18,
   ObjectArray = 19,
   Object = 20,
+  Code = 21,
 };
 
 constexpr bool has_text(Kind kind) { return kind >= Kind::BigInt && kind <= Kind::ByteArray; }

@@ -88,6 +88,8 @@ std::string describe(const Graph& graph, NodeId id) {
     }
     case Kind::Object:
       return printable(maker_name(graph, id));
+    case Kind::Code:
+      break;
   }
   return "unknown node";
 }
