@@ -10,8 +10,11 @@
 
 namespace firkin {
 
-/// The dotted names that the caller allows beyond the catalog.
+/// The dotted names and the digests of stored code that the caller allows beyond the catalog.
 using Trust = std::set<std::string, std::less<>>;
+
+/// Whether someone whom the caller trusts answers for the whole model, so that it needs nothing.
+enum class Vouched : bool { No, Yes };
 
 /// A name that must be trusted before a model loads.
 struct Need {
@@ -41,7 +44,7 @@ class Plan {
 
   /// Judges all that the root of a well-formed graph reaches. Imports and runs nothing. Throws
   /// CorruptFileError for a model that cannot exist, whatever the trust, and LimitError.
-  Plan(Graph graph, const Trust& trust, const Limits& limits = {});
+  Plan(Graph graph, const Trust& trust, const Limits& limits = {}, Vouched vouched = Vouched::No);
 
   const Graph& graph() const { return graph_; }
   const Limits& limits() const { return limits_; }

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from typing import NamedTuple
 
 from firkin._errors import UnsavableError
+from firkin._homes import is_installed
 
 
 class Name(NamedTuple):
@@ -69,7 +70,7 @@ def name_of(obj: object, qualname: str | None = None) -> Name:
             f"{name.qualname} is {what}, so it cannot be imported by name; define it at the top "
             "level of a module"
         )
-    if not _leads_to(name, obj):
+    if not leads_to(name, obj):
         raise UnsavableError(
             f"importing {name.dotted()} does not give this object. If it was defined again, as "
             "when a notebook cell is run twice, make the object anew from the current definition"
@@ -77,7 +78,7 @@ def name_of(obj: object, qualname: str | None = None) -> Name:
     return name
 
 
-def _leads_to(name: Name, obj: object) -> bool:
+def leads_to(name: Name, obj: object) -> bool:
     try:
         found = resolve(*name)
     except (ImportError, AttributeError, ValueError):
@@ -98,3 +99,9 @@ def _module_of(obj: object, qualname: str) -> str:
         ):
             return home
     return "__main__"
+
+
+def is_installed_name(obj: object) -> bool:
+    """Whether a library's module holds this very class or function under its own name."""
+    name = declared_name(obj)
+    return name is not None and is_installed(name.module) and leads_to(name, obj)

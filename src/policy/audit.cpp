@@ -42,10 +42,11 @@ std::uint64_t checking_budget(const Limits& limits, const Survey& survey) {
 
 class Auditor {
  public:
-  Auditor(Plan& plan, const Trust& trust)
+  Auditor(Plan& plan, const Trust& trust, Vouched vouched)
       : plan_(plan),
         graph_(plan.graph_),
         trust_(trust),
+        vouched_(vouched == Vouched::Yes),
         survey_(graph_, plan.references_),
         listing_(graph_, survey_.named),
         ledger_(checking_budget(plan.limits_, survey_)),
@@ -103,7 +104,7 @@ class Auditor {
       }
     }
     if (misfit) need(object.callee, id, printable(*misfit, 400));
-    if (extra_keys.empty() || trust_.contains(name_of(object.callee))) return;
+    if (extra_keys.empty() || vouched_ || trust_.contains(name_of(object.callee))) return;
     for (const NodeId key : extra_keys) plan_.extra_keys_.push_back({id, key});
   }
 
@@ -121,7 +122,7 @@ class Auditor {
 
   void need(NodeId global, NodeId user, std::string reason) {
     std::string name = name_of(global);
-    if (trust_.contains(name)) return;
+    if (vouched_ || trust_.contains(name)) return;
     const auto [found, added] = needs_.try_emplace(name);
     if (added) found->second = {std::move(name), path_to(user), std::move(reason)};
     ++found->second.uses;
@@ -155,6 +156,7 @@ class Auditor {
   Plan& plan_;
   const Graph& graph_;
   const Trust& trust_;
+  bool vouched_;
   Survey survey_;
   Listing listing_;
   Ledger ledger_;
@@ -163,9 +165,9 @@ class Auditor {
   std::map<std::string, Need> needs_;
 };
 
-Plan::Plan(Graph graph, const Trust& trust, const Limits& limits)
+Plan::Plan(Graph graph, const Trust& trust, const Limits& limits, Vouched vouched)
     : graph_(std::move(graph)), limits_(limits), references_(count_references(graph_)) {
-  Auditor(*this, trust).run();
+  Auditor(*this, trust, vouched).run();
 }
 
 void Plan::require_trusted() const {

@@ -7,9 +7,11 @@ releases. Each library's module is imported only when one of its objects is met.
 import functools
 import importlib
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from firkin._errors import IncompatibleError
+from firkin._names import Name, resolve
+from firkin._notes import Note
 
 T = TypeVar("T")
 
@@ -47,6 +49,8 @@ class Adapter(ABC, Generic[T]):
     types: tuple[type, ...] = ()
     saved_as: type | None = None
     """The class that `make` returns, where that is not the class of what was saved."""
+    saved_name: Name | None = None
+    """What to store as the class, where that cannot be imported under its own name."""
 
     def accepts(self, cls: type) -> bool:
         """Whether this saves and makes instances of exactly `cls`."""
@@ -67,6 +71,31 @@ class Adapter(ABC, Generic[T]):
     def fill(self, value: T, state: Any) -> None:
         """Set what `state` returned, unless that was None."""
         raise TypeError(f"{self.name} takes no state")
+
+    def note(self, value: T) -> Note | None:
+        """For the report, if the object is made anew or loses something."""
+        return None
+
+
+class Kept(NamedTuple):
+    fields: dict[str, object]
+    state: object = None
+    note: Note | None = None
+
+
+class WeakAdapter(Adapter[T]):
+    """For an object that refers to others without keeping them alive."""
+
+    @abstractmethod
+    def targets(self, value: T) -> list[object]:
+        """What it refers to weakly."""
+
+    @abstractmethod
+    def keeping(self, value: T, kept: list[object]) -> Kept:
+        """How to save it when just these targets are saved too. May be asked again with more."""
+
+    def fields(self, value: T) -> dict[str, object]:
+        return self.keeping(value, []).fields
 
 
 class Reducer(ABC):
@@ -106,7 +135,8 @@ def for_loading(name: str, cls: type) -> Adapter[Any]:
     adapter = _adapters_in(library).get(name) if library in _LIBRARIES.values() else None
     if not isinstance(adapter, Adapter):
         raise IncompatibleError(f"this firkin has no adapter named {name!a}. Upgrade firkin.")
-    if not isinstance(cls, type) or not (cls is adapter.saved_as or adapter.accepts(cls)):
+    named = adapter.saved_name is not None and cls is resolve(*adapter.saved_name)
+    if not (named or cls is adapter.saved_as or (isinstance(cls, type) and adapter.accepts(cls))):
         raise IncompatibleError(
             f"it was saved as a {name}, which the installed class is not. Load it with the "
             "version of the class that saved it."
