@@ -19,36 +19,53 @@ std::vector<std::string> split_words(const Json& text) {
   return words;
 }
 
-/// One file of the catalog.
+/// The files of the catalog that are named after one library, such as `sklearn.json` and
+/// `sklearn.ensemble.json`. Each may add to the types and bases of the others.
 class Library {
  public:
-  Library(const CatalogText& text, const Library* stdlib)
-      : name_(text.library), patterns_(stdlib != nullptr ? &stdlib->patterns_ : nullptr) {
-    const Json file = Json::parse(text.json);
-    const auto section = [&](const char* key) -> const Json& {
-      static const Json empty = Json::object();
-      return file.contains(key) ? file[key] : empty;
-    };
-    patterns_.define(section("patterns"));
-    for (const auto& [key, spec] : section("types").items()) {
-      Entry& entry = entry_for(key);
-      entry.groups.insert(name_ + "." + entry.name);
-      apply(spec, section("bases"), entry);
-      if (!entry.how) throw std::logic_error("the catalog does not say how to make " + key);
+  Library(std::string_view name, const Library* stdlib)
+      : name_(name), patterns_(stdlib != nullptr ? &stdlib->patterns_ : nullptr) {
+    std::vector<Json> files;
+    for (const CatalogText& text : catalog_texts()) {
+      if (text.library == name) files.push_back(Json::parse(text.json));
     }
-    for (const auto& [role, modules] : section("roles").items()) {
+    const auto for_each_in = [&](const char* section, const auto& visit) {
+      for (const Json& file : files) {
+        if (!file.contains(section)) continue;
+        for (const auto& [key, value] : file[section].items()) visit(key, value);
+      }
+    };
+    std::map<std::string, std::string> named;
+    for_each_in("patterns", [&](const std::string& key, const Json& text) { named[key] = text; });
+    patterns_.define(named);
+
+    Specs specs;
+    const auto collect = [&](const std::string& key, const Json& spec) {
+      // The spec that says how the type is made is the one that the others amend.
+      auto& list = specs[key];
+      list.insert(spec.contains("how") || spec.contains("like") ? list.begin() : list.end(), &spec);
+    };
+    for_each_in("bases", collect);
+    for_each_in("types", collect);
+    for_each_in("types", [&](const std::string& key, const Json& /*spec*/) {
+      if (entries_.contains(key)) return;
+      Entry& entry = entry_for(key);
+      apply(key, specs, entry);
+      if (!entry.how) throw std::logic_error("the catalog does not say how to make " + key);
+    });
+    for_each_in("roles", [&](const std::string& role, const Json& modules) {
       for (const auto& [module, names] : modules.items()) {
-        for (const std::string& name : split_words(names)) {
-          entry_for(std::string(module).append(":").append(name)).roles.insert(role);
+        for (const std::string& word : split_words(names)) {
+          entry_for(std::string(module).append(":").append(word)).roles.insert(role);
         }
       }
-    }
-    for (const auto& [alias, key] : section("aliases").items()) {
+    });
+    for_each_in("aliases", [&](const std::string& alias, const Json& key) {
       aliases_[alias] = &entries_.at(key.get<std::string>());
-    }
-    for (const auto& [pattern, names] : section("guarded_parameters").items()) {
-      for (const std::string& name : split_words(names)) guarded_[name] = patterns_.parse(pattern);
-    }
+    });
+    for_each_in("guarded_parameters", [&](const std::string& pattern, const Json& names) {
+      for (const std::string& word : split_words(names)) guarded_[word] = patterns_.parse(pattern);
+    });
   }
 
   const Entry* find(const std::string& key) const {
@@ -65,6 +82,8 @@ class Library {
   const std::map<std::string, Entry>& entries() const { return entries_; }
 
  private:
+  using Specs = std::map<std::string, std::vector<const Json*>>;
+
   Entry& entry_for(const std::string& key) {
     Entry& entry = entries_[key];
     entry.module = key.substr(0, key.find(':'));
@@ -72,12 +91,20 @@ class Library {
     return entry;
   }
 
-  /// What a base says comes first, so that the entry itself can overrule it.
-  void apply(const Json& spec, const Json& bases, Entry& entry) {
-    for (const std::string& base : split_words(spec.value("like", Json("")))) {
-      apply(bases.at(base), bases, entry);
+  /// What a base says comes first, so that the entry itself can overrule it. An entry that is like
+  /// a type is also in that type's group.
+  void apply(const std::string& name, const Specs& specs, Entry& entry) {
+    if (const std::size_t colon = name.find(':'); colon != std::string::npos) {
+      entry.groups.insert(name_ + "." + name.substr(colon + 1));
     }
-    for (const auto& [key, value] : spec.items()) apply_member(key, value, entry);
+    const auto found = specs.find(name);
+    if (found == specs.end()) throw std::logic_error("the catalog has no base " + name);
+    for (const Json* spec : found->second) {
+      for (const std::string& base : split_words(spec->value("like", Json("")))) {
+        apply(base, specs, entry);
+      }
+      for (const auto& [key, value] : spec->items()) apply_member(key, value, entry);
+    }
   }
 
   void apply_member(const std::string& key, const Json& value, Entry& entry) {
@@ -150,7 +177,7 @@ const Library& library_for(std::string_view package) {
   if (text == texts.end()) return library_for(kStdlib);
   Lazy& lazy = libraries[static_cast<std::size_t>(text - texts.begin())];
   std::call_once(lazy.once, [&] {
-    lazy.library.emplace(*text, package == kStdlib ? nullptr : &library_for(kStdlib));
+    lazy.library.emplace(package, package == kStdlib ? nullptr : &library_for(kStdlib));
   });
   return *lazy.library;
 }
@@ -158,7 +185,9 @@ const Library& library_for(std::string_view package) {
 }  // namespace
 
 const Entry* find_entry(std::string_view module, std::string_view name) {
-  return library_for(module.substr(0, module.find('.')))
+  // The compat classes derive from scikit-learn's, and are listed with them.
+  const bool is_compat = module.starts_with("firkin.compat.");
+  return library_for(is_compat ? "sklearn" : module.substr(0, module.find('.')))
       .find(std::string(module).append(":").append(name));
 }
 
@@ -171,7 +200,9 @@ const Pattern* find_guarded_parameter(std::string_view name) {
 
 std::vector<const Entry*> all_entries() {
   std::vector<const Entry*> entries;
+  std::set<std::string_view> seen;
   for (const CatalogText& text : catalog_texts()) {
+    if (!seen.insert(text.library).second) continue;
     for (const auto& [key, entry] : library_for(text.library).entries()) entries.push_back(&entry);
   }
   return entries;

@@ -1,0 +1,61 @@
+#include "migrate/workshop.h"
+
+#include "migrate/steps.h"
+
+namespace firkin::migration {
+
+Workshop::Workshop(Graph& edited, const MigrateOptions& asked, Release target)
+    : graph(edited),
+      options(asked),
+      installed(target),
+      ledger(asked.limits.max_bytes != 0 ? asked.limits.max_bytes : std::uint64_t{16} << 30) {}
+
+NodeId Workshop::text(std::string_view text) {
+  if (const auto found = texts_.find(text); found != texts_.end()) return found->second;
+  const auto added = texts_.emplace(text, kNone).first;
+  return added->second = graph.add_str(added->first);
+}
+
+NodeId Workshop::global(std::string_view module, std::string_view name) {
+  const std::string own_name(name);  // Adding the module's text may move the graph's.
+  const NodeId first = text(module);
+  const NodeId second = text(own_name);
+  const auto [found, added] = globals_.try_emplace({first, second});
+  if (added) found->second = graph.add_node(Kind::Global, {first, second});
+  return found->second;
+}
+
+NodeId Workshop::node_for(const Given& given) {
+  const Given::Variant& held = given.held();
+  if (const auto* flag = std::get_if<bool>(&held)) return *flag ? kTrue : kFalse;
+  if (const auto* integer = std::get_if<std::int64_t>(&held)) return graph.add_int(*integer);
+  if (const auto* real = std::get_if<double>(&held)) return graph.add_float(*real);
+  if (const auto* string = std::get_if<std::string>(&held)) return text(*string);
+  if (const auto* part = std::get_if<Part>(&held)) return part->id();
+  return kNone;
+}
+
+std::string Workshop::class_of(NodeId id) const {
+  if (graph.kind(id) != Kind::Object) return {};
+  const NodeId callee = graph.child(id, ObjectNode::kCallee);
+  if (graph.kind(callee) != Kind::Global) return {};
+  const GlobalNode type(graph, callee);
+  if (is_library_module(type.module)) return std::string(type.name);
+  if (is_compat_module(type.module)) {
+    const Compat* compat = all_steps().find_compat(type.name);
+    return compat != nullptr ? compat->base : "";
+  }
+  const auto base = options.bases.find(type.dotted());
+  return base != options.bases.end() ? base->second : "";
+}
+
+bool Workshop::is_subclass(NodeId id) const {
+  return !class_of(id).empty() &&
+         options.bases.contains(GlobalNode(graph, graph.child(id, ObjectNode::kCallee)).dotted());
+}
+
+void Workshop::enrol(NodeId id, bool is_estimator) {
+  made.push_back({id, current.release, current.version, is_estimator});
+}
+
+}  // namespace firkin::migration
