@@ -1,11 +1,14 @@
 #pragma once
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "firkin/compression.h"
+#include "firkin/error.h"
 #include "firkin/graph.h"
 #include "firkin/io.h"
+#include "firkin/keys.h"
 #include "firkin/limits.h"
 
 namespace firkin {
@@ -13,7 +16,14 @@ namespace firkin {
 struct WriteOptions {
   Compression compression = Compression::Auto;
   Execution execution;
+  /// Signs the file, which tells whoever trusts the key that all of it is safe to load.
+  const PrivateKey* signer = nullptr;
+  /// What `encode_sample` returned, or nothing.
+  std::string_view sample = "";
 };
+
+/// Rows and a model's outputs for them, as a file keeps them. docs/verify.md gives their form.
+std::string encode_sample(const Graph& sample);
 
 /// Writes a well-formed graph as one file, and commits the sink. `description` is a JSON object
 /// with the members "environment" and "metadata". The same arguments give the same bytes, whatever
@@ -26,6 +36,15 @@ struct ReadOptions {
   Execution execution;
   /// Serve uncompressed array data as a read-only mapping of the file, where that is possible.
   bool map = false;
+};
+
+/// The file is not what its signer signed.
+class SignatureError : public CorruptFileError {
+ public:
+  SignatureError()
+      : CorruptFileError(
+            "the file does not match its signature, so it was changed after it was signed. Get a "
+            "fresh copy from its author.") {}
 };
 
 /// An open firkin file. Opening checks its header and index; every other byte is checked when it
@@ -53,6 +72,23 @@ class File {
 
   /// Like `check_unread`, but also decodes the chunks.
   void verify() const;
+
+  /// Whether array data may be served as a mapping of the file.
+  bool maps() const;
+
+  /// The same file with nothing read yet and nothing mapped, so that what is built from it shares no
+  /// memory with what was built from this one. An authenticated file stays so.
+  File reopened() const;
+
+  /// The key that the file names as its signer. Only `authenticated` shows that it is.
+  std::optional<PublicKey> claimed_signer() const;
+
+  /// Like `reopened`, but every read gives bytes that `key` signed, or throws SignatureError.
+  File authenticated(const PublicKey& key) const;
+
+  bool has_sample() const;
+  /// The well-formed graph that was given to `encode_sample`. The file must have one.
+  Graph read_sample() const;
 
  private:
   std::shared_ptr<class SectionReader> sections_;

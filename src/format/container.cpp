@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "firkin/file.h"
 #include "format/foreign.h"
 #include "graph/byte_io.h"
 
@@ -102,6 +103,12 @@ std::uint64_t checksum(std::span<const std::byte> bytes) {
   return XXH3_64bits(bytes.data(), bytes.size());
 }
 
+Sha256::Digest digest(std::span<const std::byte> bytes) {
+  Sha256 hash;
+  hash.add(bytes);
+  return hash.finish();
+}
+
 std::string encode_header() { return header_for(kFormatVersion); }
 
 std::string encode_index(const std::vector<Section>& sections) {
@@ -164,6 +171,7 @@ void check_chunk(const Source& source, const Chunk& chunk, std::span<const std::
     throw_damaged(fmt::format("the chunk of {} bytes at byte {} fails its checksum",
                               chunk.stored_size, chunk.file_offset));
   }
+  if (chunk.digest && digest(stored) != *chunk.digest) throw SignatureError();
 }
 
 }  // namespace firkin

@@ -1,11 +1,13 @@
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "codec/codec.h"
 #include "firkin/io.h"
+#include "graph/sha256.h"
 
 // The outer layer of a file: header, chunks, index and trailer. docs/format.md draws it.
 
@@ -21,7 +23,13 @@ constexpr std::uint64_t aligned(std::uint64_t offset) {
 }
 
 /// The numbers are part of the file format.
-enum class SectionKind : std::uint8_t { Data = 1, Graph = 2, Metadata = 3 };
+enum class SectionKind : std::uint8_t {
+  Data = 1,
+  Graph = 2,
+  Metadata = 3,
+  Signature = 128,
+  Sample = 129,
+};
 
 /// A reader passes over sections of this kind and above that it does not know.
 inline constexpr std::uint8_t kFirstOptionalSection = 128;
@@ -35,6 +43,8 @@ struct Chunk {
   // These two follow from the chunks before, and are not stored.
   std::uint64_t file_offset = 0;
   std::uint64_t section_offset = 0;
+  /// Of the stored bytes, while a signature is being made or relied on. It is not in the index.
+  std::optional<Sha256::Digest> digest = std::nullopt;
 };
 
 /// A byte string, cut into chunks that are coded and checked each on its own.
@@ -48,6 +58,7 @@ struct Section {
 };
 
 std::uint64_t checksum(std::span<const std::byte> bytes);
+Sha256::Digest digest(std::span<const std::byte> bytes);
 
 std::string encode_header();
 /// The index and the trailer, which end the file.
@@ -57,7 +68,7 @@ std::string encode_index(const std::vector<Section>& sections);
 std::vector<Section> read_index(const Source& source);
 
 /// Throws CorruptFileError unless `stored` is what was written for `chunk`, and the padding before
-/// it is zero.
+/// it is zero. If the chunk has a digest, throws SignatureError unless that matches too.
 void check_chunk(const Source& source, const Chunk& chunk, std::span<const std::byte> stored);
 
 }  // namespace firkin

@@ -2,6 +2,7 @@
 
 #include "firkin/file.h"
 #include "format/layout.h"
+#include "format/signature_section.h"
 #include "format/workers.h"
 #include "graph/byte_io.h"
 
@@ -49,13 +50,21 @@ struct Slot {
   Scratch output;
   EncodedChunk encoded;
   std::uint64_t checksum = 0;
+  std::optional<Sha256::Digest> digest;
 };
+
+void append_signature(const PrivateKey& key, std::vector<Section>& sections, Output& out) {
+  const std::string content = sign_sections(sections, key);
+  out.write(as_bytes(content));
+  const Chunk chunk{Codec::Raw, 0, content.size(), content.size(), checksum(as_bytes(content))};
+  sections.push_back({SectionKind::Signature, {chunk}});
+}
 
 }  // namespace
 
 void write_file(const Graph& graph, std::string_view description, Sink& sink,
                 const WriteOptions& options) {
-  const std::vector<PlannedSection> plan = plan_file(graph, description, options.compression);
+  const std::vector<PlannedSection> plan = plan_file(graph, description, options);
   std::vector<Section> sections;
   std::vector<Job> jobs;
   std::uint64_t total = 0;
@@ -79,6 +88,7 @@ void write_file(const Graph& graph, std::string_view description, Sink& sink,
     plan[job.section].read(job.offset, input);
     slot.encoded = encode_chunk(input, *job.encoder, options.compression, slot.output);
     slot.checksum = checksum(slot.encoded.bytes);
+    if (options.signer != nullptr) slot.digest = digest(slot.encoded.bytes);
   };
 
   Output out(sink);
@@ -96,11 +106,13 @@ void write_file(const Graph& graph, std::string_view description, Sink& sink,
     out.write(slot.encoded.bytes);
     section.chunks.push_back(
         {slot.encoded.codec, padding, slot.encoded.bytes.size(), job.size, slot.checksum});
+    section.chunks.back().digest = slot.digest;
     done += job.size;
     if (options.execution.progress) options.execution.progress(done, total);
   };
   run_jobs(jobs.size(), threads, slots.size(), encode, write);
 
+  if (options.signer != nullptr) append_signature(*options.signer, sections, out);
   out.write(as_bytes(encode_index(sections)));
   out.flush();
   sink.commit();

@@ -120,6 +120,13 @@ PlannedSection graph_section(std::string table, EncodedGraph& encoded) {
   return section;
 }
 
+PlannedSection text_section(SectionKind kind, std::string_view text) {
+  PlannedSection section{kind, {}, {}};
+  append(section, std::string(text));
+  section.cut();
+  return section;
+}
+
 }  // namespace
 
 void PlannedSection::cut(const ChunkEncoder& encoder) {
@@ -148,16 +155,14 @@ void PlannedSection::read(std::uint64_t offset, std::span<std::byte> out) const 
 }
 
 std::vector<PlannedSection> plan_file(const Graph& graph, std::string_view description,
-                                      Compression compression) {
+                                      const WriteOptions& options) {
   EncodedGraph encoded = encode_graph(graph);
   std::vector<PlannedSection> sections;
-  std::string table = place_buffers(graph, encoded.buffers, compression, sections);
+  std::string table = place_buffers(graph, encoded.buffers, options.compression, sections);
   sections.push_back(graph_section(std::move(table), encoded));
-
-  PlannedSection metadata{SectionKind::Metadata, {}, {}};
-  append(metadata, std::string(description));
-  metadata.cut();
-  sections.push_back(std::move(metadata));
+  sections.push_back(text_section(SectionKind::Metadata, description));
+  if (!options.sample.empty())
+    sections.push_back(text_section(SectionKind::Sample, options.sample));
   return sections;
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "firkin/graph.h"
+#include "firkin/file.h"
 #include "format/container.h"
 
 namespace firkin {
@@ -33,8 +33,8 @@ struct PlannedSection {
   void read(std::uint64_t offset, std::span<std::byte> out) const;
 };
 
-/// Decides what goes where in the file: the data sections, then the graph, then the description.
+/// Decides what goes where in the file: data sections, the graph, the description, any sample.
 std::vector<PlannedSection> plan_file(const Graph& graph, std::string_view description,
-                                      Compression compression);
+                                      const WriteOptions& options);
 
 }  // namespace firkin

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/signature_section.h"
 #include "format/workers.h"
 #include "graph/byte_io.h"
 #include "graph/pages.h"
@@ -15,7 +16,7 @@ std::uint64_t byte_budget(const Limits& limits, std::uint64_t file_size) {
 }
 
 bool is_known(SectionKind kind) {
-  return kind >= SectionKind::Data && kind <= SectionKind::Metadata;
+  return (kind >= SectionKind::Data && kind <= SectionKind::Metadata) || kind == SectionKind::Sample;
 }
 
 void refuse_unknown_parts(const Section& section) {
@@ -37,6 +38,16 @@ SectionReader::SectionReader(std::shared_ptr<Source> source, ReadOptions options
       charged_(sections_.size()) {
   std::ranges::for_each(sections_, refuse_unknown_parts);
   if (options_.map) mapping_ = source_->map();
+}
+
+SectionReader::SectionReader(const SectionReader& other, const PublicKey* signer)
+    : source_(other.source_),
+      options_(other.options_),
+      sections_(other.sections_),
+      kept_(sections_.size()),
+      checked_(sections_.size()),
+      charged_(sections_.size()) {
+  if (signer != nullptr) attach_digests(*source_, sections_, *signer);
 }
 
 std::size_t SectionReader::find(SectionKind kind) const {

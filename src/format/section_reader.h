@@ -12,9 +12,13 @@ namespace firkin {
 class SectionReader {
  public:
   SectionReader(std::shared_ptr<Source> source, ReadOptions options);
+  /// A reader with the same index that has read nothing yet and maps nothing. With a `signer`, it
+  /// holds each chunk to the digest that this key signed.
+  SectionReader(const SectionReader& other, const PublicKey* signer);
 
   const Source& source() const { return *source_; }
   const Limits& limits() const { return options_.limits; }
+  bool maps() const { return mapping_.has_value(); }
   const std::vector<Section>& sections() const { return sections_; }
 
   /// The position of the one section of this kind.

@@ -1,0 +1,55 @@
+#include "format/small_files.h"
+
+#include <fcntl.h>
+
+#include "firkin/io.h"
+#include "format/descriptor.h"
+
+namespace firkin {
+
+std::string read_small_file(const std::string& path) {
+  constexpr std::uint64_t kLargest = 16 << 20;
+  const auto source = Source::open(path);
+  if (source->size() > kLargest) throw Error("the file is too large to hold keys. Check the path.");
+  std::string text(source->size(), '\0');
+  source->read(0, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+std::string plain_text(std::string_view text) {
+  std::string narrow;
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    const std::size_t low = text[0] == '\xff' ? 0 : 1;
+    for (std::size_t i = 2; i + 1 < text.size(); i += 2) {
+      const bool ascii = text[i + 1 - low] == '\0' && (text[i + low] & 0x80) == 0;
+      narrow += ascii ? text[i + low] : '?';
+    }
+    text = narrow;
+  }
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (!text.substr(i).starts_with("\r\n")) plain += text[i] == '\r' ? '\n' : text[i];
+  }
+  return plain;
+}
+
+bool create_private_file(const std::string& path, std::string_view content) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file && errno == EEXIST) return false;
+  if (!file) throw IoError(errno, path);
+  try {
+    while (!content.empty()) {
+      content.remove_prefix(static_cast<std::size_t>(
+          checked_call(path, [&] { return write(file.get(), content.data(), content.size()); })));
+    }
+    checked_call(path, [&] { return fsync(file.get()) == 0 || errno == EINVAL ? 0 : -1; });
+  } catch (const IoError&) {
+    // Half a key would stand in the way of the next attempt.
+    unlink(path.c_str());
+    throw;
+  }
+  return true;
+}
+
+}  // namespace firkin
