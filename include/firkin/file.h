@@ -49,11 +49,15 @@ class SignatureError : public CorruptFileError {
 
 /// An open firkin file. Opening checks its header and index; every other byte is checked when it
 /// is first read. Members throw CorruptFileError, LimitError or IncompatibleError.
+///
+/// A pickle or joblib file is told by its content, and is read, without running any of it, into the
+/// graph and description that a firkin file of the same model would have.
 class File {
  public:
   explicit File(std::shared_ptr<Source> source, ReadOptions options = {});
 
   std::uint64_t size() const;
+  /// 0 for a pickle or joblib file.
   std::uint32_t format_version() const;
   const Limits& limits() const;
 
@@ -76,8 +80,8 @@ class File {
   /// Whether array data may be served as a mapping of the file.
   bool maps() const;
 
-  /// The same file with nothing read yet and nothing mapped, so that what is built from it shares no
-  /// memory with what was built from this one. An authenticated file stays so.
+  /// The same file with nothing read yet and nothing mapped, so that what is built from it shares
+  /// no memory with what was built from this one. An authenticated file stays so.
   File reopened() const;
 
   /// The key that the file names as its signer. Only `authenticated` shows that it is.
@@ -91,7 +95,9 @@ class File {
   Graph read_sample() const;
 
  private:
+  // Exactly one of these is set.
   std::shared_ptr<class SectionReader> sections_;
+  std::shared_ptr<class PickleFile> pickle_;
 };
 
 }  // namespace firkin

@@ -70,7 +70,8 @@ Descriptor lock_folder(const std::string& folder) {
   std::error_code reported_by_mkdir;
   std::filesystem::create_directories(std::filesystem::path(folder).parent_path(),
                                       reported_by_mkdir);
-  checked_call(folder, [&] { return mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST ? 0 : -1; });
+  checked_call(folder,
+               [&] { return mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST ? 0 : -1; });
   Descriptor held(checked_call(
       folder, [&] { return open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); }));
   // Some network file systems cannot lock a folder. Each write is still atomic there.

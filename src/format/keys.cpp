@@ -51,7 +51,7 @@ bool read_hex(std::string_view text, std::span<std::byte> out) {
   const auto has = [text](std::string_view part) { return text.find(part) != text.npos; };
   const char* why = has(PublicKey::kPrefix) || has("PUBLIC KEY") ? "it is a public key"
                     : has("ENCRYPTED")                           ? "it needs a passphrase"
-                    : has("OPENSSH")                             ? "it is in OpenSSH's format"
+                    : has("OPENSSH") ? "it is in OpenSSH's format"
                                      : "it is not an Ed25519 private key in PEM format";
   throw Error(fmt::format("cannot sign with this key: {}. `firkin keygen` makes one.", why));
 }

@@ -16,7 +16,8 @@ std::uint64_t byte_budget(const Limits& limits, std::uint64_t file_size) {
 }
 
 bool is_known(SectionKind kind) {
-  return (kind >= SectionKind::Data && kind <= SectionKind::Metadata) || kind == SectionKind::Sample;
+  return (kind >= SectionKind::Data && kind <= SectionKind::Metadata) ||
+         kind == SectionKind::Sample;
 }
 
 void refuse_unknown_parts(const Section& section) {
