@@ -2,6 +2,7 @@
 
 #include "firkin/file.h"
 #include "format/graph_coding.h"
+#include "format/pickle_file.h"
 #include "format/section_reader.h"
 #include "graph/byte_io.h"
 
@@ -61,20 +62,29 @@ std::vector<std::shared_ptr<Buffer>> read_buffer_table(
 
 }  // namespace
 
-File::File(std::shared_ptr<Source> source, ReadOptions options)
-    : sections_(std::make_shared<SectionReader>(std::move(source), std::move(options))) {}
+File::File(std::shared_ptr<Source> source, ReadOptions options) {
+  if (PickleFile::claims(*source)) {
+    pickle_ = std::make_shared<PickleFile>(std::move(source), std::move(options));
+  } else {
+    sections_ = std::make_shared<SectionReader>(std::move(source), std::move(options));
+  }
+}
 
-std::uint64_t File::size() const { return sections_->source().size(); }
+std::uint64_t File::size() const {
+  return (pickle_ ? pickle_->source() : sections_->source()).size();
+}
 
-std::uint32_t File::format_version() const { return kFormatVersion; }
+std::uint32_t File::format_version() const { return pickle_ ? 0 : kFormatVersion; }
 
-const Limits& File::limits() const { return sections_->limits(); }
+const Limits& File::limits() const { return pickle_ ? pickle_->limits() : sections_->limits(); }
 
 std::string File::read_description() const {
+  if (pickle_) return pickle_->contents().description;
   return std::string(as_text(sections_->read_once(sections_->find(SectionKind::Metadata)).bytes));
 }
 
 Graph File::read_graph() const {
+  if (pickle_) return pickle_->contents().graph;
   const Memory memory = sections_->read_once(sections_->find(SectionKind::Graph));
   ByteReader section(memory.bytes, "the graph");
   const std::uint64_t table_size = section.varint();
@@ -89,6 +99,7 @@ Graph File::read_graph() const {
 }
 
 void File::fetch_buffers(const Graph& graph) const {
+  if (pickle_) return pickle_->fetch_buffers(graph);
   if (std::ranges::count(sections_->sections(), SectionKind::Data, &Section::kind) == 0) return;
   const auto references = count_references(graph);
   std::vector<std::size_t> wanted;
@@ -103,8 +114,11 @@ void File::fetch_buffers(const Graph& graph) const {
   sections_->keep(wanted);
 }
 
-void File::check_unread() const { sections_->check_unread(false); }
+// A pickle has no checksum but that of its compression, which reading it verifies.
+void File::check_unread() const {
+  pickle_ ? static_cast<void>(pickle_->contents()) : sections_->check_unread(false);
+}
 
-void File::verify() const { sections_->check_unread(true); }
+void File::verify() const { pickle_ ? check_unread() : sections_->check_unread(true); }
 
 }  // namespace firkin

@@ -19,25 +19,8 @@ struct Signature {
 
 constexpr const char* kResave =
     "Load it with the library that wrote it, if you trust it, and save it with firkin.dump.";
-constexpr const char* kUnpack =
-    "If it holds a firkin file, unpack it first; if it holds a pickle that you trust, load that "
-    "and save it with firkin.dump.";
 
 constexpr std::array kSignatures{
-    Signature{"\x80\x02", "a pickle or joblib file", kResave},
-    Signature{"\x80\x03", "a pickle or joblib file", kResave},
-    Signature{"\x80\x04", "a pickle or joblib file", kResave},
-    Signature{"\x80\x05", "a pickle or joblib file", kResave},
-    Signature{"ccopy_reg\n", "a pickle", kResave},
-    Signature{"\x78\x01", "zlib data, such as a compressed joblib file", kResave},
-    Signature{"\x78\x5e", "zlib data, such as a compressed joblib file", kResave},
-    Signature{"\x78\x9c", "zlib data, such as a compressed joblib file", kResave},
-    Signature{"\x78\xda", "zlib data, such as a compressed joblib file", kResave},
-    Signature{"\x1f\x8b", "gzip data", kUnpack},
-    Signature{"BZh", "bzip2 data", kUnpack},
-    Signature{"\xfd\x37zXZ", "xz data", kUnpack},
-    Signature{"\x28\xb5\x2f\xfd", "zstd data", kUnpack},
-    Signature{"\x04\x22\x4d\x18", "lz4 data", kUnpack},
     Signature{"PK\x03\x04", "a zip archive, as torch, Keras, skops and numpy write", kResave},
     Signature{"\x93NUMPY", "a numpy .npy file", kResave},
     Signature{"\x89HDF", "an HDF5 file", kResave},
@@ -73,6 +56,15 @@ std::string explain_foreign_file(std::string_view start, bool ends_well) {
              ".gitattributes.";
     }
   }
+  // A pickle's first byte, 0x80, as each of the usual wrong decodings leaves it.
+  for (const auto mangled : {"\xc2\x80"sv, "\xef\xbf\xbd"sv, "\xe2\x82\xac"sv}) {
+    if (start.size() > mangled.size() && start.starts_with(mangled) && start[mangled.size()] >= 2 &&
+        start[mangled.size()] <= 5) {
+      return "this is a pickle that was damaged by being handled as text, which changed its "
+             "encoding. Transfer it again in binary mode; in git, mark it 'binary' in "
+             ".gitattributes.";
+    }
+  }
   if (ends_well) {
     return "the file is damaged: it ends like a firkin file but does not begin like one. Copy or "
            "download it again. If this is an open file, seek to where the model starts.";
@@ -98,8 +90,21 @@ std::string explain_foreign_file(std::string_view start, bool ends_well) {
     return "this is not a firkin file: it begins with nothing but zeros, as after a crash or an "
            "unfinished download. Get it again.";
   }
-  return "this is not a firkin file: it begins with " + quoted(start, 40) +
-         ". Check that the path names a file that firkin.dump wrote.";
+  return "this is not a firkin file or a pickle: it begins with " + quoted(start, 40) +
+         ". Check that the path names a saved model.";
+}
+
+std::string explain_compressed_file(std::string_view compression, std::string_view start) {
+  constexpr std::size_t kTarMagicAt = 257;
+  const std::string holds = "this is " + std::string(compression) + " data that holds ";
+  if (start.starts_with("\x89"
+                        "FKN"))
+    return holds + "a firkin file. Unpack it first; firkin compresses its own files.";
+  if (start.size() > kTarMagicAt && start.substr(kTarMagicAt).starts_with("ustar")) {
+    return holds + "a tar archive. Unpack it, and load the model's own file.";
+  }
+  if (start.empty()) return holds + "nothing. Its save did not finish; get it again.";
+  return holds + "something other than a pickle. Unpacked, " + explain_foreign_file(start, false);
 }
 
 }  // namespace firkin

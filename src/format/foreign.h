@@ -16,4 +16,7 @@ class ForeignFileError : public CorruptFileError {
 /// first few hundred bytes, and `ends_well` whether it has firkin's end marker.
 std::string explain_foreign_file(std::string_view start, bool ends_well);
 
+/// The same for what a compressed file holds in place of a pickle.
+std::string explain_compressed_file(std::string_view compression, std::string_view start);
+
 }  // namespace firkin

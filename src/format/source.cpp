@@ -1,3 +1,5 @@
+#include "format/source.h"
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -5,7 +7,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "firkin/io.h"
 #include "format/descriptor.h"
 
 namespace firkin {
@@ -25,9 +26,15 @@ class MemorySource final : public Source {
 
 class FileSource final : public Source {
  public:
-  FileSource(Descriptor file, std::uint64_t start, std::uint64_t size, std::string name)
-      : file_(std::move(file)), start_(start), size_(size), name_(std::move(name)) {}
+  FileSource(Descriptor file, std::uint64_t start, std::uint64_t size, std::string name,
+             bool by_path)
+      : file_(std::move(file)),
+        start_(start),
+        size_(size),
+        name_(std::move(name)),
+        by_path_(by_path) {}
 
+  std::string path() const { return by_path_ ? name_ : ""; }
   std::uint64_t size() const override { return size_; }
 
   void read(std::uint64_t offset, std::span<std::byte> out) const override {
@@ -59,6 +66,7 @@ class FileSource final : public Source {
   std::uint64_t start_;
   std::uint64_t size_;
   std::string name_;
+  bool by_path_;
 };
 
 Memory read_stream(const Descriptor& file, std::size_t most, const std::string& name) {
@@ -73,7 +81,8 @@ Memory read_stream(const Descriptor& file, std::size_t most, const std::string& 
   return {*bytes, bytes};
 }
 
-std::shared_ptr<Source> adopt(Descriptor file, std::uint64_t offset, const std::string& name) {
+std::shared_ptr<Source> adopt(Descriptor file, std::uint64_t offset, const std::string& name,
+                              bool by_path) {
   struct stat status{};
   checked_call(name, [&] { return fstat(file.get(), &status); });
   if (!S_ISREG(status.st_mode)) {
@@ -82,20 +91,26 @@ std::shared_ptr<Source> adopt(Descriptor file, std::uint64_t offset, const std::
     return Source::from_memory(read_stream(file, most, name));
   }
   const auto size = static_cast<std::uint64_t>(status.st_size);
-  return std::make_shared<FileSource>(std::move(file), offset, size - std::min(size, offset), name);
+  return std::make_shared<FileSource>(std::move(file), offset, size - std::min(size, offset), name,
+                                      by_path);
 }
 
 }  // namespace
 
 std::shared_ptr<Source> Source::open(const std::string& path) {
   const int number = checked_call(path, [&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC); });
-  return adopt(Descriptor(number), 0, path);
+  return adopt(Descriptor(number), 0, path, true);
 }
 
 std::shared_ptr<Source> Source::from_descriptor(int descriptor, std::uint64_t offset,
                                                 const std::string& name) {
   const int number = checked_call(name, [&] { return fcntl(descriptor, F_DUPFD_CLOEXEC, 0); });
-  return adopt(Descriptor(number), offset, name);
+  return adopt(Descriptor(number), offset, name, false);
+}
+
+std::string path_of(const Source& source) {
+  const auto* file = dynamic_cast<const FileSource*>(&source);
+  return file != nullptr ? file->path() : "";
 }
 
 std::shared_ptr<Source> Source::from_memory(Memory memory) {

@@ -19,6 +19,12 @@ bool Draft::is_object(NodeId id, std::string_view module, std::string_view name)
   return is(id, Kind::Object) && is_global(graph_.child(id, ObjectNode::kCallee), module, name);
 }
 
+bool Draft::is_bare(NodeId id) const {
+  const ObjectNode object(graph_, id);
+  return object.how == How::Call && object.items == kNone && object.entries == kNone &&
+         object.state == kNone;
+}
+
 /// Many objects may share one long tuple, so each look at it counts.
 std::vector<NodeId> Draft::parts(NodeId id) {
   const auto children = graph_.children(id);
@@ -67,7 +73,8 @@ NodeId Draft::global(std::string_view module, std::string_view name) {
   if (added) {
     const std::string_view key = found->first;
     const NodeId module_id = graph_.add_str(key.substr(0, split));
-    found->second = graph_.add_node(Kind::Global, {module_id, graph_.add_str(key.substr(split + 1))});
+    found->second =
+        graph_.add_node(Kind::Global, {module_id, graph_.add_str(key.substr(split + 1))});
   }
   return found->second;
 }
@@ -87,7 +94,8 @@ NodeId Draft::pairs(Kind kind, const Fields& fields) {
 
 NodeId Draft::object(How how, NodeId callee, const std::vector<NodeId>& args) {
   const NodeId arguments = args.empty() ? kNone : tuple(args);
-  return graph_.add_node(Kind::Object, {callee, kNone, arguments, kNone, kNone, kNone, kNone, kNone},
+  return graph_.add_node(Kind::Object,
+                         {callee, kNone, arguments, kNone, kNone, kNone, kNone, kNone},
                          static_cast<std::uint8_t>(how));
 }
 
@@ -109,7 +117,8 @@ void Draft::remake(NodeId id, How how, NodeId callee, const std::vector<NodeId>&
   graph_.set_child(id, ObjectNode::kSetter, old.setter);
 }
 
-void Draft::adapt(NodeId id, NodeId type, std::string_view via, const Fields& fields, NodeId state) {
+void Draft::adapt(NodeId id, NodeId type, std::string_view via, const Fields& fields,
+                  NodeId state) {
   const NodeId keywords = fields.empty() ? kNone : pairs(Kind::Tuple, fields);
   const NodeId adapter = graph_.add_str(via);
   graph_.define(id, Kind::Object, ObjectNode::kSlotCount, static_cast<std::uint8_t>(How::Adapted));

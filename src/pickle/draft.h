@@ -9,6 +9,7 @@
 
 #include "firkin/limits.h"
 #include "firkin/nodes.h"
+#include "graph/dtype_check.h"
 #include "pickle/budget.h"
 
 namespace firkin::pickle {
@@ -33,6 +34,8 @@ class Draft {
   bool is_global(NodeId id, std::string_view module, std::string_view name) const;
   /// Whether `id` is an Object with this callee.
   bool is_object(NodeId id, std::string_view module, std::string_view name) const;
+  /// Whether the Object `id` is only a call, with no items, entries or state.
+  bool is_bare(NodeId id) const;
   /// A copy of the children, which outlives changes.
   std::vector<NodeId> parts(NodeId id);
   /// The value under a string in a Dict, or in a Tuple whose names and values alternate.
@@ -59,6 +62,9 @@ class Draft {
   NodeId object(How how, NodeId callee, const std::vector<NodeId>& args = {});
   NodeId adapted(NodeId type, std::string_view via, const Fields& fields, NodeId state = kNone);
 
+  /// Throws unless the DType `id` is sound.
+  void check_dtype(NodeId id) { dtypes_.check(id); }
+
   /// Changes how the Object `id` is made, and keeps its items, entries and state.
   void remake(NodeId id, How how, NodeId callee, const std::vector<NodeId>& args = {});
   /// Makes the Object `id` what an adapter would have saved. Its items and entries are dropped.
@@ -79,6 +85,7 @@ class Draft {
 
   Budget& budget_;
   Graph graph_;
+  DTypeChecker dtypes_{graph_};
   std::vector<bool> python2_;
   mutable std::vector<NodeId> replaced_;
   std::unordered_set<const Buffer*> taken_;

@@ -18,8 +18,8 @@ namespace firkin::pickle {
 using Rewrite = bool (*)(Draft& draft, NodeId id);
 
 struct Rule {
-  std::string_view module;
-  std::string_view name;
+  std::string_view module;  ///< Empty, with an empty name, for any callee that has no other rule.
+  std::string_view name;    ///< Empty for any name in the module that has no rule of its own.
   /// Null for a name that only ever serves another rule, which takes in or drops its objects. Any
   /// other name that is dropped, unless the catalog lists it, is reported as needing trust.
   Rewrite rewrite;

@@ -35,6 +35,13 @@ std::string show(const Json& value) {
   return printable(value.is_string() ? value.get<std::string>() : value.dump());
 }
 
+Json take_object(Json& from, const char* key) {
+  if (!from.contains(key) || !from[key].is_object()) return Json::object();
+  Json taken = std::move(from[key]);
+  from.erase(key);
+  return taken;
+}
+
 void append_members(std::string& text, const char* heading, const Json& object) {
   if (object.empty()) return;
   text += fmt::format("\n{}\n", heading);
@@ -62,16 +69,19 @@ Inspection::Inspection(const File& file, const OutlineOptions& options)
 
 std::string Inspection::text() const {
   Json parsed = parse_description(description);
-  std::string text = fmt::format("firkin file, format {}: {}, holding {} of arrays\n",
-                                 format_version, human_size(file_bytes), human_size(array_bytes));
   Json& environment = parsed["environment"];
-  Json packages = Json::object();
-  if (environment.contains("packages") && environment["packages"].is_object()) {
-    packages = std::move(environment["packages"]);
-    environment.erase("packages");
+  std::string kind = fmt::format("firkin file, format {}", format_version);
+  if (environment.contains("source")) {
+    kind = (format_version == 0 ? "" : kind + ", converted from a ") + show(environment["source"]);
+    environment.erase("source");
   }
+  std::string text = fmt::format("{}: {}, holding {} of arrays\n", kind, human_size(file_bytes),
+                                 human_size(array_bytes));
+  const Json packages = take_object(environment, "packages");
+  const Json inferred = take_object(environment, "inferred");
   append_members(text, "Saved with", environment);
   append_members(text, "Packages", packages);
+  append_members(text, "Inferred", inferred);
   append_members(text, "Metadata", parsed["metadata"]);
   return text + "\n" + tree;
 }

@@ -1,0 +1,58 @@
+#include "format/pickle_file.h"
+
+#include <algorithm>
+
+#include "format/foreign.h"
+#include "format/source.h"
+#include "format/workers.h"
+
+namespace firkin {
+
+bool PickleFile::claims(const Source& source) {
+  const auto read = [&](std::uint64_t offset, std::size_t most) {
+    std::string text(std::min<std::uint64_t>(most, source.size() - offset), '\0');
+    source.read(offset, std::as_writable_bytes(std::span(text)));
+    return text;
+  };
+  // A firkin file whose first bytes are lost or damaged still ends like one.
+  return pickle::may_be_pickle(read(0, 8)) &&
+         (source.size() < 4 || read(source.size() - 4, 4) != "NKF\x89");
+}
+
+const pickle::Contents& PickleFile::contents() {
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (!contents_) contents_ = pickle::read(source_, path_of(*source_), options_);
+  } catch (const pickle::NotAPickle& other) {
+    throw ForeignFileError(other.compression.empty()
+                               ? explain_foreign_file(other.start, false)
+                               : explain_compressed_file(other.compression, other.start));
+  }
+  return *contents_;
+}
+
+void PickleFile::fetch_buffers(const Graph& graph) const {
+  const auto references = count_references(graph);
+  std::vector<const Buffer*> wanted;
+  std::uint64_t total = 0;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (references[id] == 0 || !graph.in_buffer(id)) continue;
+    wanted.push_back(graph.buffer(id).get());
+    total += wanted.back()->size();
+  }
+  if (wanted.empty()) return;
+  std::uint64_t done = 0;
+  run_jobs(
+      wanted.size(), threads_for(total, options_.execution.threads), wanted.size(),
+      [&](std::size_t job) { static_cast<void>(wanted[job]->memory()); },
+      [&](std::size_t job) {
+        constexpr int kMegabyte = 20;
+        const std::uint64_t before = std::exchange(done, done + wanted[job]->size());
+        if (options_.execution.progress &&
+            (done >> kMegabyte != before >> kMegabyte || done == total)) {
+          options_.execution.progress(done, total);
+        }
+      });
+}
+
+}  // namespace firkin

@@ -1,0 +1,31 @@
+#pragma once
+#include <mutex>
+#include <optional>
+
+#include "firkin/file.h"
+#include "pickle/read.h"
+
+namespace firkin {
+
+/// The part of `File` for a pickle or joblib file, which is parsed whole when it is first needed.
+class PickleFile {
+ public:
+  PickleFile(std::shared_ptr<Source> source, ReadOptions options)
+      : source_(std::move(source)), options_(std::move(options)) {}
+
+  /// Whether `source` is better read as a pickle than as a firkin file.
+  static bool claims(const Source& source);
+
+  const Source& source() const { return *source_; }
+  const Limits& limits() const { return options_.limits; }
+  const pickle::Contents& contents();
+  void fetch_buffers(const Graph& graph) const;
+
+ private:
+  std::shared_ptr<Source> source_;
+  ReadOptions options_;
+  std::mutex mutex_;
+  std::optional<pickle::Contents> contents_;
+};
+
+}  // namespace firkin

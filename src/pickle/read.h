@@ -1,0 +1,32 @@
+#pragma once
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "firkin/file.h"
+
+namespace firkin::pickle {
+
+struct Contents {
+  Graph graph;
+  std::string description;
+  /// The paths of the joblib side files that went into it.
+  std::vector<std::string> side_files;
+};
+
+/// The file, or what its compression holds, is something other than a pickle.
+struct NotAPickle {
+  std::string start;             ///< Its first few hundred bytes.
+  std::string_view compression;  ///< The innermost, or empty.
+};
+
+/// Whether a file that starts with these bytes could be a pickle, compressed or not.
+bool may_be_pickle(std::string_view start);
+
+/// Reads a pickle or joblib file into a well-formed graph. Imports and runs nothing. Side files are
+/// looked for beside `path`, which may be empty. Throws NotAPickle or a firkin error.
+Contents read(const std::shared_ptr<Source>& source, const std::string& path,
+              const ReadOptions& options);
+
+}  // namespace firkin::pickle
