@@ -101,6 +101,8 @@ void Machine::build() {
     rewrite_dtype(draft_, id);
   } else if (is_array_wrapper(draft_, id)) {
     settle_state(state);
+    // joblib ends the frame here, and writes the array outside any.
+    if (input_.position() == frame_end_) frame_end_ = 0;
     stack_.back() = read_wrapped_array(reading_, input_, id);
     draft_.replace(id, stack_.back());
   }
