@@ -1,0 +1,100 @@
+"""Loads one recorded model with firkin and no trust, and says how it fared."""
+
+import enum
+import traceback
+from pathlib import Path
+from typing import NamedTuple
+
+from sklearn.base import clone
+
+import firkin
+import outputs
+from datasets import dataset
+
+
+class Status(enum.StrEnum):
+    AGREES = "agree"
+    # It agrees on every method that is left, but scikit-learn has removed one that was deprecated.
+    LOST_METHOD = "lost-method"
+    REFUSED = "refused"
+    WRONG = "wrong"
+    BROKEN = "broken"
+
+
+class Verdict(NamedTuple):
+    status: Status
+    detail: str = ""
+
+
+def _broken(step, error):
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    message = " ".join(str(error).split())[:400]
+    where = f"{Path(place.filename).name}:{place.lineno}"
+    return Verdict(Status.BROKEN, f"{step}: {type(error).__name__}: {message} ({where})")
+
+
+def _compare(model, entry):
+    data, verdict = dataset(entry["data"]), Verdict(Status.AGREES)
+    for recorded in entry["outputs"]:
+        method = recorded["method"]
+        if recorded.get("deprecated") and not hasattr(model, method):
+            if verdict.status == Status.AGREES:
+                verdict = Verdict(Status.LOST_METHOD, method)
+            continue
+        try:
+            result = outputs.ask(model, method, data.unseen(recorded["rows"]))
+        except Exception as error:
+            if verdict.status != Status.BROKEN:
+                verdict = _broken(method, error)
+            continue
+        if found := outputs.difference(result, recorded["result"], "float32" in data.words):
+            return Verdict(Status.WRONG, f"{method}: {found}")
+    return verdict
+
+
+def _prove_whole(model, saved, entry):
+    """Returns what stops the model from printing, cloning, loading again or training."""
+    data, step = dataset(entry["data"]), "repr"
+    try:
+        repr(model)
+        step = "clone"
+        clone(model)
+        step = "load again"
+        again = firkin.loads(saved)
+        verdict = _compare(again, entry)
+        if verdict.status in (Status.WRONG, Status.BROKEN):
+            return Verdict(verdict.status, f"after saving again, {verdict.detail}")
+        if entry["resumes"]:
+            step = "partial_fit"
+            again.partial_fit(*data.arguments())
+        step = "refit"
+        # A clone would lose the members that the case fitted beforehand.
+        data.fit(model if "fitted(" in entry["case"] or "partial" not in data.words else clone(model))
+        step = "use after refit"
+        for recorded in entry["outputs"][:1]:
+            if not recorded.get("deprecated"):
+                outputs.ask(model, recorded["method"], data.unseen(min(outputs.ROW_COUNTS)))
+        step = "save after refit"
+        firkin.loads(firkin.dumps(model, sample=False))
+    except Exception as error:
+        return _broken(step, error)
+    return None
+
+
+def judge(source, entry, whole=True):
+    """`source` is a path or a file object. Without `whole`, only the outputs are checked."""
+    try:
+        model = firkin.load(source)
+    except firkin.IncompatibleError as error:
+        return Verdict(Status.REFUSED, " ".join(str(error).split()))
+    except Exception as error:
+        return _broken("load", error)
+    try:
+        # Before any call, since some advance the model's random state.
+        saved = firkin.dumps(model, sample=False) if whole else None
+    except Exception as error:
+        return _broken("save again", error)
+    verdict = _compare(model, entry)
+    if whole and verdict.status in (Status.AGREES, Status.LOST_METHOD):
+        return _prove_whole(model, saved, entry) or verdict
+    return verdict
