@@ -33,8 +33,8 @@ bool can_be_shell(Kind kind) {
 
 }  // namespace
 
-Builder::Builder(const Plan& plan, nb::dict stand_ins)
-    : plan_(plan), graph_(plan.graph()), stand_ins_(std::move(stand_ins)) {}
+Builder::Builder(const Plan& plan, nb::handle loading)
+    : plan_(plan), graph_(plan.graph()), loading_(nb::borrow(loading)) {}
 
 Builder::~Builder() {
   for (const Slot& slot : slots_) Py_XDECREF(slot.object);
@@ -46,6 +46,7 @@ nb::object Builder::build() {
   for (const std::uint32_t references : plan_.references())
     slots_.push_back({nullptr, references, 0});
   stages_.resize(graph_.size());
+  use_existing_code();
   import_names();
   refuse_shadowing_keys();
 
@@ -64,7 +65,7 @@ void Builder::walk() {
   while (!stack_.empty()) {
     const NodeId id = stack_.back();
     if (stages_[id] != Stage::Done) {
-      if (descend(id)) continue;
+      if (graph_.kind(id) == Kind::Code ? descend_code(id) : descend(id)) continue;
       finish(id);
       if (steps_ % 65536 == 0) checked(PyErr_CheckSignals());
     }
@@ -140,7 +141,7 @@ void Builder::finish(NodeId id) {
     fill_object_array(id, shell);
   } else if (kind == Kind::List) {
     checked(PyList_SetSlice(shell.ptr(), 0, 0, make_sequence(graph_.children(id), true).ptr()));
-  } else {
+  } else if (kind != Kind::Code) {
     make_hashed(id, nb::borrow(shell));
   }
   stages_[id] = Stage::Done;
@@ -215,11 +216,13 @@ void Builder::raise_at(NodeId id, const nb::python_error& error) const {
   const nb::object base = hooks_.attr("Error");
   if (error.matches(base)) {
     // An adapter has given the reason and the advice.
-    raise_error(from_str(error.type().attr("__name__")).c_str(),
-                where + ": " + from_str(nb::str(error.value())), error.value());
+    error.value().attr("args") =
+        nb::make_tuple(to_str(where + ": " + from_str(nb::str(error.value()))));
+    PyErr_SetObject(error.type().ptr(), error.value().ptr());
+    nb::raise_python_error();
   }
   const std::string why = describe_exception(error.value());
-  if (graph_.kind(id) == Kind::Object || graph_.kind(id) == Kind::DType) {
+  if (graph_.kind(id) >= Kind::Object || graph_.kind(id) == Kind::DType) {
     raise_error(
         "IncompatibleError",
         fmt::format("{}: rebuilding it raised {}. Its class may have changed since the model "

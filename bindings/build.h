@@ -1,13 +1,17 @@
 #pragma once
 #include <map>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "firkin/audit.h"
 #include "firkin/nodes.h"
+#include "policy/digest.h"
 #include "python.h"
 
 namespace firkin {
+
+class Capture;
 
 /// Makes live objects from a plan, without recursion. Needs the GIL throughout.
 ///
@@ -15,8 +19,8 @@ namespace firkin {
 /// first made empty, as a shell, and filled afterwards.
 class Builder {
  public:
-  /// `stand_ins` maps trusted names to the live objects that are used instead of importing them.
-  Builder(const Plan& plan, nb::dict stand_ins);
+  /// `loading` is a `firkin._loading.Loading`, which imports names and makes stored code.
+  Builder(const Plan& plan, nb::handle loading);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
   ~Builder();
@@ -43,10 +47,21 @@ class Builder {
     nb::object contents;  ///< Still to be put in; null if it has been.
   };
 
+  /// A value that a function, class or cell captured.
+  struct Binding {
+    nb::object holder;
+    NodeId name;
+    NodeId value;
+  };
+
   struct Cycle {
     std::size_t unfinished = 0;
     std::vector<Unsettled> unsettled;
+    std::size_t open_classes = 0;
+    std::vector<Binding> waiting;
   };
+
+  enum class CodeStep : std::uint8_t { Shell, Members, Values, Waiting };
 
   // build.cpp: the order of work, and Python's own types.
   void walk();
@@ -78,6 +93,19 @@ class Builder {
   void fill_object(NodeId id, nb::handle object);
   void set_attributes(NodeId id, nb::handle object, nb::handle state);
 
+  // build_code.cpp: stored functions and classes.
+  bool descend_code(NodeId id);
+  bool must_wait(NodeId holder, NodeId value) const;
+  std::optional<NodeId> next_waiting(Cycle& cycle);
+  void bind(const Binding& binding);
+  nb::object describe_code(NodeId id);
+
+  // build_existing.cpp: what is used in their place.
+  void use_existing_code();
+  void find_existing(NodeId id);
+  void adopt_parts(NodeId id, const Capture& live);
+  void adopt(NodeId id, nb::handle object);
+
   // build_numpy.cpp.
   nb::object make_dtype(NodeId id);
   nb::object make_scalar(NodeId id);
@@ -87,7 +115,7 @@ class Builder {
 
   const Plan& plan_;
   const Graph& graph_;
-  nb::dict stand_ins_;
+  nb::object loading_;
   nb::object hooks_ = nb::module_::import_("firkin._loading");
 
   std::vector<Slot> slots_;
@@ -101,11 +129,16 @@ class Builder {
   std::vector<Cycle> cycles_;
   std::unordered_set<NodeId> prepared_;
 
+  std::unordered_map<NodeId, CodeStep> code_steps_;
+  std::optional<CodeDigests> fingerprints_;
   std::unordered_map<NodeId, nb::object> globals_;
   std::map<std::pair<NodeId, NodeId>, nb::object> adapters_;
   std::unordered_map<NodeId, nb::object> buffers_;
   std::size_t copied_bytes_ = 0;
   bool mapped_any_ = false;
 };
+
+/// The dict for None, or for a tuple in which names and values alternate.
+nb::dict to_keywords(nb::handle flat);
 
 }  // namespace firkin

@@ -10,13 +10,6 @@
 namespace firkin {
 namespace {
 
-nb::dict to_keywords(nb::handle flat) {
-  nb::dict keywords;
-  for (std::size_t i = 0; !flat.is_none() && i < nb::len(flat); i += 2)
-    keywords[flat[i]] = flat[i + 1];
-  return keywords;
-}
-
 nb::object call(nb::handle callable, nb::handle args, nb::handle keywords = {}) {
   return own(PyObject_Call(callable.ptr(), args.ptr(), keywords.ptr()));
 }
@@ -42,15 +35,22 @@ bool class_defines(nb::handle type, nb::handle name) {
 
 }  // namespace
 
+nb::dict to_keywords(nb::handle flat) {
+  nb::dict keywords;
+  for (std::size_t i = 0; !flat.is_none() && i < nb::len(flat); i += 2)
+    keywords[flat[i]] = flat[i + 1];
+  return keywords;
+}
+
 void Builder::import_names() {
-  const nb::object resolve = hooks_.attr("resolve");
+  const nb::object resolve = loading_.attr("resolve");
   for (const auto& [id, wanted] : plan_.imports()) {
-    const nb::object key = to_str(wanted.trusted_as);
+    if (stages_[id] == Stage::Done) continue;
     try {
-      globals_[id] = stand_ins_.contains(key) ? nb::object(stand_ins_[key])
-                                              : resolve(to_str(wanted.module), to_str(wanted.name));
+      globals_[id] = resolve(to_str(wanted.module), to_str(wanted.name), to_str(wanted.trusted_as));
     } catch (const nb::python_error& error) {
       if (!is_ordinary(error)) throw;
+      if (error.matches(hooks_.attr("Error"))) raise_at(id, error);
       const char* advice =
           wanted.module == "__main__"
               ? "It was defined in the script or notebook that saved the model. Define it here too "
@@ -69,6 +69,7 @@ void Builder::import_names() {
 
 void Builder::refuse_shadowing_keys() const {
   for (const auto& [object, key] : plan_.extra_keys()) {
+    if (stages_[object] == Stage::Done) continue;
     const NodeId callee = ObjectNode(graph_, object).callee;
     if (!class_defines(globals_.at(callee), to_str(graph_.text(key)))) continue;
     const auto wanted = std::ranges::lower_bound(plan_.imports(), callee, {},
@@ -95,7 +96,7 @@ nb::object Builder::create_object(NodeId id) {
     case How::View:
       return hooks_.attr("view_as")(args[0], callee);
     case How::Method:
-      return hooks_.attr("bind")(callee, args[0]);
+      return hooks_.attr("bind")(callee, args[0], make_leaf(node.via));
     case How::Adapted:
       break;
   }

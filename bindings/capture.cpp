@@ -5,14 +5,12 @@
 #include <cmath>
 
 #include "graph/byte_io.h"
-#include "graph/paths.h"
 #include "graph/set_order.h"
 #include "graph/text.h"
 #include "graph/well_formed.h"
 #include "numpy_api.h"
 
 namespace firkin {
-namespace {
 
 std::string subject_of(nb::handle object) {
   const nb::handle type = PyType_Check(object.ptr()) ? object : object.type();
@@ -21,20 +19,12 @@ std::string subject_of(nb::handle object) {
   return printable(from_str(module) == "builtins" ? name : from_str(module) + "." + name);
 }
 
-}  // namespace
-
-Capture::Capture(nb::handle root) {
+Capture::Capture(nb::handle root, nb::handle saving)
+    : saving_(nb::borrow(saving)), intercepts_(nb::cast<bool>(saving.attr("intercepts"))) {
   graph_.set_root(add(root.ptr()));
-  for (std::size_t next = 0; next < found_.size(); ++next) {
-    // Describing an object finds more, which moves the vector.
-    const nb::handle object = found_[next].object;
-    const NodeId id = found_[next].id;
-    freshness_ = found_[next].freshness;
-    remember_everything_ = false;
-    if (!describe_container(object.ptr(), id)) describe_other(object, id);
-  }
-  refuse_registered_cycles();
-  if (!failures_.empty()) raise_failures();
+  describe_found();
+  prune();
+  if (!failures_.empty()) return;
 
   share_object_views();
   attach_buffers(graph_, arrays_);
@@ -48,6 +38,44 @@ Capture::Capture(nb::handle root) {
         "cannot save the model, as the file could not be read back ({}). Simplify that part.",
         why.substr(0, why.find(". "))));
   }
+}
+
+std::unordered_map<NodeId, nb::handle> Capture::objects() const {
+  std::unordered_map<NodeId, nb::handle> objects;
+  for (const Found& found : found_) objects.emplace(found.id, found.object);
+  return objects;
+}
+
+void Capture::describe_found() {
+  for (; described_ < found_.size(); ++described_) {
+    // Describing an object finds more, which moves the vector.
+    const nb::handle object = found_[described_].object;
+    const NodeId id = found_[described_].id;
+    freshness_ = found_[described_].freshness;
+    remember_everything_ = false;
+    if (intercepts_ && intercept(object, id)) continue;
+    if (!describe_container(object.ptr(), id)) describe_other(object, id);
+  }
+}
+
+/// Lets the caller take over an object of any type: to leave it out, or to stand a name in for it.
+bool Capture::intercept(nb::handle object, NodeId id) {
+  remember_all();
+  remember_everything_ = true;
+  const auto [known, added] = interceptors_.try_emplace(object.type().ptr());
+  if (added) {
+    kept_.push_back(nb::borrow(object.type()));
+    known->second = saving_.attr("interceptor_for")(object.type());
+  }
+  const nb::object verdict = known->second.is_none() ? nb::none() : known->second(object);
+  if (verdict.is_none()) return false;
+  if (verdict.type().is(name_type_)) {
+    describe_global(verdict, id);
+  } else {
+    graph_.define(id, Kind::Tuple, 0);
+    unwanted_.push_back(id);
+  }
+  return true;
 }
 
 NodeId Capture::add(PyObject* object) {
@@ -200,42 +228,28 @@ void Capture::describe_dict(PyObject* dict, NodeId id, Kind kind) {
 }
 
 void Capture::describe_other(nb::handle object, NodeId id) {
+  attempt(object, id, [&] {
+    if (!(numpy_is_in_use() && describe_numpy(object, id))) describe_object(object, id);
+  });
+}
+
+/// A failure is noted and the walk goes on, so that one error can list them all.
+void Capture::attempt(nb::handle object, NodeId id, const std::function<void()>& describe) {
   remember_all();
   remember_everything_ = true;
   try {
-    if (!(numpy_is_in_use() && describe_numpy(object, id))) describe_object(object, id);
-    return;
+    return describe();
   } catch (const UnsavableError& error) {
-    failures_.push_back({id, subject_of(object), error.what()});
+    failures_.push_back({id, subject_of(object), error.what(), nb::none()});
   } catch (const nb::python_error& error) {
     if (!is_ordinary(error)) throw;
     const bool explained = error.matches(hooks_.attr("UnsavableError"));
     failures_.push_back({id, subject_of(object),
                          explained ? printable(from_str(nb::str(error.value())), 500)
-                                   : describe_exception(error.value())});
-    if (!explained && !first_error_.is_valid()) first_error_ = nb::borrow(error.value());
+                                   : describe_exception(error.value()),
+                         explained ? nb::none() : nb::borrow(error.value())});
   }
   graph_.define(id, Kind::Tuple, 0);
-}
-
-void Capture::raise_failures() const {
-  constexpr std::size_t kListed = 50;
-  const Paths paths(graph_);
-  std::string text = failures_.size() == 1
-                         ? "cannot save"
-                         : fmt::format("cannot save {} parts of the model:", failures_.size());
-  for (const Failure& failure : std::span(failures_).first(std::min(kListed, failures_.size()))) {
-    text += fmt::format("{}{} ({}): {}", failures_.size() == 1 ? " " : "\n  ", paths.to(failure.id),
-                        failure.subject, failure.reason);
-  }
-  if (failures_.size() > kListed)
-    text += fmt::format("\n  and {} more", failures_.size() - kListed);
-  raise_error("UnsavableError",
-              text +
-                  "\nNothing was written. Take it out of the model, leave an attribute out with "
-                  "firkin.register(ItsOwner, transient=[\"name\"]), or say how to save its type "
-                  "with firkin.register(cls, save=..., restore=...).",
-              first_error_);
 }
 
 }  // namespace firkin

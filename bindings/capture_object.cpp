@@ -1,4 +1,5 @@
 #include "capture.h"
+#include "firkin/code.h"
 #include "firkin/error.h"
 #include "graph/cycles.h"
 #include "graph/text.h"
@@ -47,19 +48,45 @@ void Capture::describe_object(nb::handle object, NodeId id) {
     throw UnsavableError("its __reduce__ or __getstate__ makes new objects without end");
   }
   ++freshness_;
-  nb::object reduced = reduce(object);
-  if (PyUnicode_Check(reduced.ptr())) reduced = hooks_.attr("name_of")(object, reduced);
-  if (reduced.type().is(name_type_)) return describe_global(reduced, id);
-  if (!PyTuple_Check(reduced.ptr()))
+  describe_saved(object, id, reduce(object));
+}
+
+void Capture::describe_saved(nb::handle object, NodeId id, nb::object saved) {
+  while (saved.type().is(noted_type_)) {
+    remarks_.push_back({id, object, saved[1]});
+    saved = nb::object(saved[0]);
+  }
+  if (saved.type().is(weakly_type_)) {
+    graph_.define(id, Kind::Tuple, 0);
+    return weak_.push_back({id, object, saved, SIZE_MAX});
+  }
+  if (PyUnicode_Check(saved.ptr())) saved = saving_.attr("save_singleton")(object, saved);
+  if (saved.type().is(name_type_)) return describe_global(saved, id);
+  if (saved.type().is(definition_type_)) return describe_definition(saved, id);
+  if (!PyTuple_Check(saved.ptr()))
     throw UnsavableError("its __reduce__ must return a string or a tuple");
-  describe_recipe(object, id, interpret(object, reduced));
+  describe_recipe(object, id, interpret(object, saved));
+}
+
+/// The fields of a Definition are the tag, and then a Code node's children in their order.
+void Capture::describe_definition(nb::handle definition, NodeId id) {
+  std::array<NodeId, CodeNode::kSlotCount> children{};
+  for (std::size_t i = 0; i < children.size(); ++i) {
+    const nb::object field = definition[i + 1];
+    children[i] =
+        i < CodeNode::kRecipe ? add(field.ptr()) : add_parts(flatten(field.attr("items")()));
+  }
+  graph_.define(id, Kind::Code, children.size(), nb::cast<std::uint8_t>(definition[0]));
+  for (std::size_t i = 0; i < children.size(); ++i) graph_.set_child(id, i, children[i]);
+  const CodeNode code(graph_, id);
+  if (!code.is_stored()) packages_.emplace(code.module.substr(0, code.module.find('.')));
 }
 
 nb::object Capture::reduce(nb::handle object) {
   auto saver = savers_.find(object.type().ptr());
   if (saver == savers_.end()) {
     kept_.push_back(nb::borrow(object.type()));
-    saver = savers_.emplace(object.type().ptr(), hooks_.attr("saver_for")(object.type())).first;
+    saver = savers_.emplace(object.type().ptr(), saving_.attr("saver_for")(object.type())).first;
   }
   if (!saver->second.is_none()) {
     if (nb::object saved = saver->second(object); !saved.is_none()) return saved;
@@ -187,12 +214,13 @@ NodeId Capture::add_state(nb::handle object, const Recipe& recipe) {
 /// would still be empty, and nothing would say so.
 void Capture::refuse_registered_cycles() {
   if (registered_.empty()) return;
-  const auto cycle = find_cycles(graph_);
+  const auto cycle = find_data_cycles(graph_);
   for (const NodeId id : registered_) {
     if (cycle[id] == 0) continue;
     failures_.push_back({id, "a registered class",
                          "what its save function returns leads back to the object itself. Use "
-                         "__getstate__ and __setstate__, which can close a cycle"});
+                         "__getstate__ and __setstate__, which can close a cycle",
+                         nb::none()});
   }
 }
 

@@ -38,6 +38,12 @@ inline std::string from_str(nb::handle text) {
       bytes_of(own(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogatepass"))));
 }
 
+template <class Work>
+auto without_gil(Work work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
 /// "ValueError: its message", made printable.
 std::string describe_exception(nb::handle exception);
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <unordered_set>
@@ -16,7 +17,7 @@ using Trust = std::set<std::string, std::less<>>;
 /// Whether someone whom the caller trusts answers for the whole model, so that it needs nothing.
 enum class Vouched : bool { No, Yes };
 
-/// A name that must be trusted before a model loads.
+/// A name, or the digest of stored code, that must be trusted before a model loads.
 struct Need {
   std::string name;
   std::string path;    ///< Of its first use in the model. Printable.
@@ -42,9 +43,21 @@ class Plan {
     NodeId key;
   };
 
+  /// Where a stored function, class or module may come from.
+  struct Definition {
+    std::string name;
+    std::string digest;    ///< Empty for one that only other code holds, whose digest covers it.
+    bool by_name = false;  ///< It may be imported, or replaced by the caller's own.
+    bool stored = false;   ///< It may be made from the file.
+  };
+
   /// Judges all that the root of a well-formed graph reaches. Imports and runs nothing. Throws
   /// CorruptFileError for a model that cannot exist, whatever the trust, and LimitError.
   Plan(Graph graph, const Trust& trust, const Limits& limits = {}, Vouched vouched = Vouched::No);
+
+  /// Permits everything and checks nothing. Only for a graph that was captured from the caller's
+  /// own live objects, to copy them or carry them to a worker.
+  static Plan of_own_objects(Graph graph, const Limits& limits);
 
   const Graph& graph() const { return graph_; }
   const Limits& limits() const { return limits_; }
@@ -56,6 +69,8 @@ class Plan {
 
   /// The reachable Global nodes, in order.
   const std::vector<std::pair<NodeId, Import>>& imports() const { return imports_; }
+  /// The reachable Code nodes.
+  const std::map<NodeId, Definition>& definitions() const { return definitions_; }
   const std::vector<ExtraKey>& extra_keys() const { return extra_keys_; }
   /// As `count_references` gives them.
   const std::vector<std::uint32_t>& references() const { return references_; }
@@ -67,11 +82,13 @@ class Plan {
 
  private:
   friend class Auditor;
+  Plan(Graph graph, const Limits& limits);
 
   Graph graph_;
   Limits limits_;
   std::vector<Need> needs_;
   std::vector<std::pair<NodeId, Import>> imports_;
+  std::map<NodeId, Definition> definitions_;
   std::vector<ExtraKey> extra_keys_;
   std::vector<std::uint32_t> references_;
   std::unordered_set<NodeId> checked_arrays_;

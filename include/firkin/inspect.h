@@ -5,6 +5,7 @@
 
 #include "firkin/audit.h"
 #include "firkin/file.h"
+#include "firkin/migrate.h"
 
 namespace firkin {
 
@@ -35,7 +36,8 @@ struct Inspection {
   std::string tree;
 };
 
-/// Checks every byte of the file against its checksum, and judges the model.
-Plan audit(const File& file, const Trust& trust = {});
+/// Checks every byte of the file against its checksum, migrates the model, and judges it. The
+/// description and the limits in `migration` are set from the file.
+Plan audit(const File& file, const Trust& trust = {}, MigrateOptions migration = {});
 
 }  // namespace firkin

@@ -8,7 +8,9 @@ from firkin._api import audit, dump, dumps, inspect, load, loads
 from firkin._core import Limits
 from firkin._core import version as __version__
 from firkin._errors import (
+    CodeChangedWarning,
     CorruptFileError,
+    DroppedWarning,
     Error,
     IncompatibleError,
     LimitError,
@@ -16,25 +18,36 @@ from firkin._errors import (
     UnsavableError,
     UntrustedError,
 )
+from firkin._explain import explain
+from firkin._findings import Finding, Report
+from firkin._migration import MigrationWarning
 from firkin._registry import register
-from firkin._reports import Audit, Finding, Inspection
+from firkin._reports import Audit, Inspection, Need
+from firkin._transport import clone
 
 __all__ = [
     "Audit",
+    "CodeChangedWarning",
     "CorruptFileError",
+    "DroppedWarning",
     "Error",
     "Finding",
     "IncompatibleError",
     "Inspection",
     "LimitError",
     "Limits",
+    "MigrationWarning",
+    "Need",
     "PredictionMismatchError",
+    "Report",
     "UnsavableError",
     "UntrustedError",
     "__version__",
     "audit",
+    "clone",
     "dump",
     "dumps",
+    "explain",
     "inspect",
     "load",
     "loads",

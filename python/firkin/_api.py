@@ -5,12 +5,15 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from firkin import _core, _description, _files, _options, _trust
+from firkin import _core, _description, _files, _findings, _migration, _options, _trust
 from firkin._core import Limits
 from firkin._errors import IncompatibleError
 from firkin._files import Readable, Writable
+from firkin._findings import Report
+from firkin._loading import Loading
 from firkin._options import Compress
-from firkin._reports import Audit, Finding, Inspection
+from firkin._reports import Audit, Inspection, Need
+from firkin._saving import Exclude, Saving
 from firkin._trust import Trust
 
 
@@ -21,9 +24,10 @@ def dump(
     sample: Literal[False] | None = None,
     metadata: Mapping[str, Any] | None = None,
     compress: Compress = "auto",
+    exclude: Exclude = (),
     sign: Literal[False] | None = None,
-) -> None:
-    """Save `obj` to a path or a binary file object.
+) -> Report:
+    """Save `obj` to a path or a binary file object, and report what was recreated or dropped.
 
     A path is replaced in one step, so a save that fails leaves the previous file whole.
 
@@ -33,6 +37,7 @@ def dump(
         sample: False or None. No rows are stored with the model.
         metadata: JSON values to keep with the model, such as scores or a reference to its data.
         compress: "auto", "none" or "max". All are lossless. joblib's spellings work too.
+        exclude: What to save as None: paths such as "callbacks[*].batches", and classes.
         sign: False or None. The file is not signed.
 
     Raises:
@@ -40,7 +45,7 @@ def dump(
     """
     _options.refuse_unsupported(sample=sample, sign=sign)
     with _files.naming(file, "save"):
-        _save(obj, _files.target_for(file), metadata, compress)
+        return _save(obj, _files.target_for(file), metadata, compress, exclude)[1]
 
 
 def dumps(
@@ -49,11 +54,12 @@ def dumps(
     sample: Literal[False] | None = None,
     metadata: Mapping[str, Any] | None = None,
     compress: Compress = "auto",
+    exclude: Exclude = (),
     sign: Literal[False] | None = None,
 ) -> bytes:
     """Return the bytes that `dump` would write."""
     _options.refuse_unsupported(sample=sample, sign=sign)
-    data = _save(obj, None, metadata, compress)
+    data, _ = _save(obj, None, metadata, compress, exclude)
     assert data is not None
     return data
 
@@ -74,8 +80,8 @@ def load(
 
     Args:
         file: A path, or a file object, which is read from its position to its end.
-        trust: What may be imported and called beyond firkin's catalog: dotted names, live classes
-            or functions, or the `Path` of a trust file. `audit` says what a file needs.
+        trust: What may be imported and called beyond firkin's catalog: dotted names, digests of
+            stored code, live classes or functions, or the `Path` of a trust file. `audit` says what a file needs.
         verify: "auto" or False. Files hold no predictions to replay, so the two are alike.
             Checksums are always verified.
         mmap: Return uncompressed arrays as shared, read-only views of the file. Their checksums are
@@ -117,9 +123,9 @@ def audit(file: Readable, *, trust: Trust = (), limits: Limits | None = None) ->
     """Say what `load` would need to be trusted with, beyond `trust`. Imports and runs nothing."""
     grants = _trust.parse(trust)
     with _files.naming(file, "audit"):
-        needs = _files.open_file(file, limits).audit(grants.names)
-    findings = tuple(Finding(need.name, need.path, need.reason, need.uses) for need in needs)
-    return Audit(findings, _core.describe_needs(needs) if needs else "")
+        needs, code = _files.open_file(file, limits).audit(grants.names)
+    findings = tuple(Need(need.name, need.path, need.reason, need.uses) for need in needs)
+    return Audit(findings, code, _core.describe_needs(needs) if needs else "")
 
 
 def inspect(file: Readable, *, limits: Limits | None = None) -> Inspection:
@@ -140,17 +146,29 @@ def inspect(file: Readable, *, limits: Limits | None = None) -> Inspection:
 
 
 def _save(
-    obj: object, target: object, metadata: Mapping[str, Any] | None, compress: Compress
-) -> bytes | None:
-    return _core.save(obj, target, _options.compression(compress), _description.writer(metadata))
+    obj: object,
+    target: object,
+    metadata: Mapping[str, Any] | None,
+    compress: Compress,
+    exclude: Exclude,
+) -> tuple[bytes | None, Report]:
+    compression, describe = _options.compression(compress), _description.writer(metadata)
+    saving = Saving(exclude)
+    capture, report = _findings.capture_whole(obj, saving)
+    data = capture.write(target, compression, describe(capture.packages))
+    report.warn(stacklevel=3)
+    return data, report
 
 
 def _load(file: _core.File, grants: _trust.Grants, only: str | None, mapped: bool) -> Any:
+    loading = Loading(grants.stand_ins, borrowed=True)
     try:
-        model, mapped_any = file.load(grants.names, grants.stand_ins, only or "")
+        model, mapped_any, migration = file.load(grants.names, loading, only or "")
     except IncompatibleError as error:
         error.args = (f"{error}{_description.differences(file)}",)
         raise
+    _migration.announce(migration, checked=False, stacklevel=3)
+    loading.warn(stacklevel=3)
     if mapped and not mapped_any:
         warnings.warn(
             "nothing in this file could be mapped, so it was loaded into memory. To map its "

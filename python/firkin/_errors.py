@@ -1,6 +1,10 @@
 """The errors that firkin raises. Each says where, why, and what to do next."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from firkin._findings import Finding
 
 
 class Error(Exception):
@@ -13,6 +17,8 @@ class UnsavableError(Error):
     """The model holds something that cannot be saved. Nothing was written."""
 
     __module__ = "firkin"
+    findings: tuple["Finding", ...] = ()
+    """As `explain` gives them."""
 
 
 class UntrustedError(Error):
@@ -45,5 +51,17 @@ class IncompatibleError(Error):
 
 class PredictionMismatchError(Error):
     """A loaded model does not give the answers that it gave when it was saved."""
+
+    __module__ = "firkin"
+
+
+class DroppedWarning(UserWarning):
+    """A save left something out that is not a cache."""
+
+    __module__ = "firkin"
+
+
+class CodeChangedWarning(UserWarning):
+    """A class or function was imported, and differs from the one that the model was saved with."""
 
     __module__ = "firkin"

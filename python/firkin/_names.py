@@ -101,7 +101,17 @@ def _module_of(obj: object, qualname: str) -> str:
     return "__main__"
 
 
-def is_installed_name(obj: object) -> bool:
-    """Whether a library's module holds this very class or function under its own name."""
+def installed_name(obj: object) -> Name | None:
+    """The name under which a library's module holds this very class or function, if one does."""
     name = declared_name(obj)
-    return name is not None and is_installed(name.module) and leads_to(name, obj)
+    if name is None or not is_installed(name.module):
+        return None
+    if leads_to(name, obj):
+        return name
+    # A lambda, or a function from a factory, may still have been assigned to a global.
+    held = dict(getattr(sys.modules.get(name.module), "__dict__", {}))
+    return next((Name(name.module, key) for key, value in held.items() if value is obj), None)
+
+
+def is_installed_name(obj: object) -> bool:
+    return installed_name(obj) is not None

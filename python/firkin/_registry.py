@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
+STORED_RESTORE = "__firkin_restore__"
+"""Where a class that travels as code has its `restore`, since the loader cannot register it."""
 
 
 class Registration(NamedTuple):
@@ -29,7 +31,8 @@ def register(
     Args:
         cls: The class.
         save: Returns what is to be stored for an instance of exactly this class.
-        restore: Makes the instance again from that. The loading process must register it too.
+        restore: Makes the instance again from that. For a library's class, or one that is
+            imported, the loading process must register it too.
         transient: Attributes to leave out, also of subclasses. They come back as None, unless the
             class has an attribute of that name, such as a `cached_property`. A class can list
             them itself, as `__firkin_transient__`.

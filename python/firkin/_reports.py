@@ -5,8 +5,8 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Finding:
-    """One name that must be trusted: where the model first uses it, why, and how often."""
+class Need:
+    """One name or digest that must be trusted: where the model first uses it, why, and how often."""
 
     name: str
     path: str
@@ -18,12 +18,14 @@ class Finding:
 class Audit:
     """What a file needs before it loads."""
 
-    findings: tuple[Finding, ...]
+    findings: tuple[Need, ...]
+    code: str
+    """The stored code, as `firkin code` prints it."""
     _text: str
 
     @property
     def needs(self) -> tuple[str, ...]:
-        """Exactly the names that `load(trust=...)` lacks."""
+        """Exactly the names and digests that `load(trust=...)` lacks."""
         return tuple(finding.name for finding in self.findings)
 
     @property

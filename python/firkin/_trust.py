@@ -25,8 +25,10 @@ def parse(trust: Trust) -> Grants:
             with _files.naming(item, "read"), open(item, "rb") as text:
                 grants.names.update(_core.parse_trust_file(text.read()))
         elif name := _names.declared_name(item):
-            grants.names.add(name.dotted())
             grants.stand_ins[name.dotted()] = item
+            # A class often moves from the script that trained a model to a module that serves it.
+            grants.stand_ins.setdefault(f"__main__.{name.qualname}", item)
+            grants.names.update(grants.stand_ins)
         else:
             raise TypeError(
                 f"trust takes names, classes, functions or the Path of a trust file, not {item!r}. "

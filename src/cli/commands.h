@@ -26,6 +26,8 @@ struct AuditRequest {
 
 Status run_inspect(const Request& request, const OutlineOptions& outline);
 Status run_audit(const Request& request, const AuditRequest& audit);
+/// Prints the stored code, or writes it into `folder` if that is not empty.
+Status run_code(const Request& request, const std::string& folder);
 Status run_verify(const Request& request);
 
 /// Opens a path, or standard input for "-". Long reads show their progress on a terminal.

@@ -68,6 +68,11 @@ int run(int argc, char** argv) {
   audit->add_option("--write-trust", trust.write_trust, "Draft a trust file for review")
       ->type_name("FILE");
 
+  std::string folder;
+  CLI::App* code = add_command(app, "code", "Print the code that is stored in a model", request);
+  code->add_option("-o,--extract", folder, "Write one file for each module into a new folder")
+      ->type_name("FOLDER");
+
   add_command(app, "verify", "Check every byte of a file against its checksums", request);
 
   try {
@@ -81,6 +86,7 @@ int run(int argc, char** argv) {
   }
   if (everything) outline.width = SIZE_MAX;
   if (inspect->parsed()) return run_inspect(request, outline);
+  if (code->parsed()) return run_code(request, folder);
   return audit->parsed() ? run_audit(request, trust) : run_verify(request);
 }
 

@@ -65,7 +65,7 @@ class Decoder {
     const auto kind = static_cast<Kind>(tag & kKindBits);
     const bool shared = (tag & kSharedFlag) != 0;
     const bool in_buffer = (tag & kInBufferFlag) != 0;
-    if (kind > Kind::Object) {
+    if (kind > Kind::Code) {
       throw IncompatibleError(
           "the file holds a kind of value that this firkin does not know. "
           "Upgrade firkin.");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "firkin/code.h"
 #include "firkin/nodes.h"
 
 namespace firkin {
@@ -73,6 +74,8 @@ std::span<const NodeId> prerequisites(const Graph& graph, NodeId id) {
       return graph.children(id).first(ArrayNode::kFirstItem);
     case Kind::Object:
       return graph.children(id).first(ObjectNode::kItems);
+    case Kind::Code:
+      return graph.children(id).first(CodeNode::kMembers);
     default:
       return graph.children(id);
   }
@@ -80,6 +83,11 @@ std::span<const NodeId> prerequisites(const Graph& graph, NodeId id) {
 
 std::vector<std::uint32_t> find_cycles(const Graph& graph) {
   return components(graph, [&](NodeId id) { return graph.children(id); });
+}
+
+std::vector<std::uint32_t> find_data_cycles(const Graph& graph) {
+  return components(
+      graph, [&](NodeId id) { return graph.children(graph.kind(id) == Kind::Code ? kNone : id); });
 }
 
 std::optional<NodeId> find_unbuildable_cycle(const Graph& graph) {

@@ -12,6 +12,9 @@ namespace firkin {
 /// node that is on no cycle has zero.
 std::vector<std::uint32_t> find_cycles(const Graph& graph);
 
+/// Like `find_cycles`, but without looking inside stored code.
+std::vector<std::uint32_t> find_data_cycles(const Graph& graph);
+
 /// A node that cannot be made because it would have to exist first, such as an object that is one
 /// of its own constructor's arguments.
 std::optional<NodeId> find_unbuildable_cycle(const Graph& graph);

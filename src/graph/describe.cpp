@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
+#include "firkin/code.h"
 #include "firkin/nodes.h"
 #include "graph/byte_io.h"
 #include "graph/text.h"
@@ -33,12 +36,24 @@ std::string counted(const char* kind, std::size_t count) {
   return count == 0 ? fmt::format("empty {}", kind) : fmt::format("{} of {}", kind, count);
 }
 
+std::string describe_code(const CodeNode& code) {
+  constexpr std::array kForms{"function", "class", "module", "variable", "bytecode", "bytecode"};
+  if (code.form == CodeNode::Form::Cell) return "<variable>";
+  return fmt::format("<{} {}>", kForms.at(static_cast<std::size_t>(code.form)),
+                     printable(code.dotted()));
+}
+
 }  // namespace
 
 std::string maker_name(const Graph& graph, NodeId id) {
-  const NodeId callee = ObjectNode(graph, id).callee;
-  if (graph.kind(callee) != Kind::Global) return "the result of a call";
-  return GlobalNode(graph, callee).dotted();
+  const ObjectNode object(graph, id);
+  if (graph.kind(object.callee) == Kind::Object) return "the result of a call";
+  std::string name = graph.kind(object.callee) == Kind::Code
+                         ? CodeNode(graph, object.callee).dotted()
+                         : GlobalNode(graph, object.callee).dotted();
+  if (object.how == How::Method && object.via != kNone)
+    name.append(".").append(graph.text(object.via));
+  return name;
 }
 
 std::string describe(const Graph& graph, NodeId id) {
@@ -89,7 +104,7 @@ std::string describe(const Graph& graph, NodeId id) {
     case Kind::Object:
       return printable(maker_name(graph, id));
     case Kind::Code:
-      break;
+      return describe_code(CodeNode(graph, id));
   }
   return "unknown node";
 }

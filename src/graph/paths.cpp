@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "firkin/code.h"
 #include "firkin/nodes.h"
 #include "graph/describe.h"
 #include "graph/text.h"
@@ -22,30 +23,55 @@ class Collector {
       members.push_back({role, kNone, i, values[i]});
   }
 
-  void pairs(NodeId holder, bool attributes) {
+  void items(NodeId holder, std::uint32_t first = 0) {
+    const auto parts = graph_.children(holder);
+    for (std::uint32_t i = first; i < parts.size(); ++i)
+      members.push_back({Role::Index, kNone, i - first, parts[i], holder, i});
+  }
+
+  void pairs(NodeId holder, Role role, bool essential = false) {
     const auto parts = graph_.children(holder);
     for (std::uint32_t i = 0; i + 1 < parts.size(); i += 2) {
       const NodeId key = parts[i];
-      const bool named = attributes && graph_.kind(key) == Kind::Str && !graph_.in_buffer(key);
-      members.push_back({named ? Role::Attribute : Role::Value, key, i / 2, parts[i + 1]});
+      const bool named = graph_.kind(key) == Kind::Str && !graph_.in_buffer(key);
+      members.push_back({named ? role : Role::Value, key, i / 2, parts[i + 1],
+                         essential ? kNone : holder, i + 1});
       if (has_children(graph_.kind(key))) members.push_back({Role::Key, kNone, i / 2, key});
     }
   }
 
   void object(const ObjectNode& node) {
-    members.push_back({Role::Part, kNone, 0, node.callee});
-    each(graph_.children(node.args), Role::Argument);
-    pairs(node.keywords, true);
-    each(graph_.children(node.items), Role::Index);
-    pairs(node.entries, false);
+    const bool stored_class = graph_.kind(node.callee) == Kind::Code && node.how != How::Method &&
+                              CodeNode(graph_, node.callee).form == CodeNode::Form::Class;
+    members.push_back({stored_class ? Role::Class : Role::Part, kNone, 0, node.callee});
+    each(graph_.children(node.args), node.how == How::Method ? Role::Self : Role::Argument);
+    pairs(node.keywords, Role::Attribute, true);
+    items(node.items);
+    pairs(node.entries, Role::Value);
     if (graph_.kind(node.state) == Kind::Dict) {
-      pairs(node.state, true);
+      pairs(node.state, Role::Attribute, node.how == How::Adapted);
     } else if (is_dict_and_slots(node.state)) {
-      for (const NodeId half : graph_.children(node.state)) pairs(half, true);
+      for (const NodeId half : graph_.children(node.state)) pairs(half, Role::Attribute);
     } else if (node.state != kNone) {
       members.push_back({Role::State, kNone, 0, node.state});
     }
     if (node.setter != kNone) members.push_back({Role::Part, kNone, 0, node.setter});
+  }
+
+  void code(const CodeNode& node) {
+    const auto recipe = graph_.children(node.recipe);
+    for (std::uint32_t i = 0; i < recipe.size(); i += 2) {
+      if (node.is_function() && graph_.is_text(recipe[i], "__closure__")) {
+        pairs(recipe[i + 1], Role::Variable, true);
+      } else {
+        const bool named = is_special_name(graph_.text(recipe[i]));
+        members.push_back({named ? Role::Attribute : Role::Part, recipe[i], i / 2, recipe[i + 1]});
+      }
+    }
+    pairs(node.members, Role::Attribute);
+    pairs(node.values, node.is_function()                  ? Role::Global
+                       : node.form == CodeNode::Form::Cell ? Role::Part
+                                                           : Role::Attribute);
   }
 
   std::vector<Member> members;
@@ -81,6 +107,14 @@ std::string Member::step(const Graph& graph) const {
       return fmt::format("<argument {}>", position);
     case Role::State:
       return "<state>";
+    case Role::Self:
+      return ".__self__";
+    case Role::Class:
+      return ".__class__";
+    case Role::Variable:
+      return fmt::format(".__closure__[{}]", quoted(graph.text(key)));
+    case Role::Global:
+      return fmt::format(".__globals__[{}]", quoted(graph.text(key)));
     case Role::Part:
       break;
   }
@@ -92,21 +126,28 @@ std::vector<Member> members_of(const Graph& graph, NodeId id) {
   switch (graph.kind(id)) {
     case Kind::List:
     case Kind::Tuple:
-      found.each(graph.children(id), Role::Index);
+      found.items(id);
       break;
     case Kind::Set:
     case Kind::FrozenSet:
       found.each(graph.children(id), Role::Key);
       break;
     case Kind::Dict:
-      found.pairs(id, false);
+      found.pairs(id, Role::Value);
       break;
     case Kind::ObjectArray:
       found.each(graph.children(id).first(1), Role::Part);
-      found.each(ArrayNode(graph, id).items(), Role::Index);
+      if (ArrayNode(graph, id).dtype().letter() == 'O') {
+        found.items(id, ArrayNode::kFirstItem);
+      } else {
+        found.each(ArrayNode(graph, id).items(), Role::Index);
+      }
       break;
     case Kind::Object:
       found.object(ObjectNode(graph, id));
+      break;
+    case Kind::Code:
+      found.code(CodeNode(graph, id));
       break;
     default:
       found.each(graph.children(id), Role::Part);
@@ -121,11 +162,17 @@ Paths::Paths(const Graph& graph) : graph_(graph), links_(graph.size()) {
     links_[member.value] = {holder, member};
     return true;
   };
+  // A path through the model's data says more than a shorter one through its code.
+  std::vector<NodeId> code;
   for (std::size_t next = 0; next < queue.size(); ++next) {
     const NodeId holder = queue[next];
     for (const Member& member : members_of(graph, holder)) {
-      if (link(holder, member)) queue.push_back(member.value);
+      if (!link(holder, member)) continue;
+      (graph.kind(member.value) == Kind::Code ? code : queue).push_back(member.value);
     }
+    if (next + 1 < queue.size()) continue;
+    queue.insert(queue.end(), code.begin(), code.end());
+    code.clear();
   }
   // What only carries an object's members stands at the object's own path.
   for (const NodeId holder : queue) {

@@ -17,6 +17,10 @@ struct Member {
     Key,        ///< a dict's key or a set's element
     Argument,   ///< an argument of the object's constructor
     State,      ///< state that is not a dict of attributes
+    Self,       ///< what a method is bound to
+    Class,      ///< an object's class, where that is stored as code
+    Variable,   ///< a variable in a function's closure
+    Global,     ///< a global that a function uses
     Part,       ///< something that the node is made with, such as its class or dtype
   };
 
@@ -24,6 +28,10 @@ struct Member {
   NodeId key;
   std::uint32_t position;
   NodeId value;
+  /// Where the value is held, if its holder could be loaded with None there: a node, and the index
+  /// among its children.
+  NodeId carrier = kNone;
+  std::uint32_t slot = 0;
 
   /// The step from the holder to this member, such as ".steps", "[0]" or "['k']".
   std::string step(const Graph& graph) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "firkin/code.h"
 #include "firkin/nodes.h"
 #include "graph/byte_io.h"
 #include "graph/dtype_check.h"
@@ -35,6 +36,8 @@ class Checker {
         return object_array(id);
       case Kind::Object:
         return object(id);
+      case Kind::Code:
+        return code(id);
       default:
         return;
     }
@@ -152,10 +155,12 @@ class Checker {
                 graph_.tag(id) <= static_cast<std::uint8_t>(How::Adapted),
             "an object has the wrong parts");
     const ObjectNode node(graph_, id);
-    const auto is_callable = [&](NodeId part) {
-      return is(part, Kind::Global) || is(part, Kind::Object);
+    const auto is_named = [&](NodeId part) {
+      return is(part, Kind::Global) || is(part, Kind::Code);
     };
-    require(node.how == How::Call ? is_callable(node.callee) : is(node.callee, Kind::Global),
+    const auto is_callable = [&](NodeId part) { return is_named(part) || is(part, Kind::Object); };
+    require(node.how == How::Call || node.how == How::Method ? is_callable(node.callee)
+                                                             : is_named(node.callee),
             "an object has no type");
     require(node.setter == kNone || is_callable(node.setter), "a state setter is not callable");
     for (const NodeId part : {node.args, node.keywords, node.items, node.entries}) {
@@ -163,17 +168,42 @@ class Checker {
     }
     require(count(node.entries) % 2 == 0 && count(node.keywords) % 2 == 0,
             "an object has a key with no value");
-    if (keywords_.insert(node.keywords).second) {
-      for (std::size_t i = 0; i < count(node.keywords); i += 2) {
-        require(is_short_str(graph_.child(node.keywords, i)), "a keyword is not a name");
-      }
-    }
+    named_values(node.keywords);
     const bool adapted = node.how == How::Adapted;
     const bool one_argument = node.how == How::View || node.how == How::Method;
-    require((adapted ? is_short_str(node.via) && node.args == kNone : node.via == kNone) &&
+    const bool method_by_name =
+        node.how == How::Method && is_short_str(node.via) && is_named(node.callee);
+    require((adapted ? is_short_str(node.via) && node.args == kNone
+                     : node.via == kNone || method_by_name) &&
                 (node.keywords == kNone || adapted || node.how == How::New) &&
                 (!one_argument || count(node.args) == 1),
             "an object's arguments do not fit how it is made");
+  }
+
+  void code(NodeId id) {
+    using Form = CodeNode::Form;
+    require(count(id) == CodeNode::kSlotCount &&
+                is_short_str(graph_.child(id, CodeNode::kModule)) &&
+                is_short_str(graph_.child(id, CodeNode::kName)),
+            "stored code has the wrong parts");
+    const CodeNode node(graph_, id);
+    const bool has_source = is(node.source, node.form == Form::Bytecode ? Kind::Bytes : Kind::Str);
+    require(
+        node.form <= Form::Opaque && (has_source || (node.source == kNone && !node.is_function())),
+        "stored code does not fit its form");
+    for (const NodeId part : {node.recipe, node.members, node.values}) named_values(part);
+    require(
+        node.is_stored() || (node.recipe == kNone && node.members == kNone && node.values == kNone),
+        "code that is only named has contents");
+  }
+
+  void named_values(NodeId pairs) {
+    require((pairs == kNone || is(pairs, Kind::Tuple)) && count(pairs) % 2 == 0,
+            "a name has no value");
+    if (!keywords_.insert(pairs).second) return;
+    for (std::size_t i = 0; i < count(pairs); i += 2) {
+      require(is_short_str(graph_.child(pairs, i)), "a keyword is not a name");
+    }
   }
 
   const Graph& graph_;

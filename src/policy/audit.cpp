@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "firkin/code.h"
 #include "firkin/error.h"
 #include "graph/describe.h"
 #include "graph/paths.h"
 #include "graph/text.h"
+#include "policy/code_trust.h"
 #include "policy/recursion.h"
 #include "policy/schema.h"
 
@@ -20,6 +22,10 @@ struct Survey {
       const Kind kind = graph.kind(id);
       if (graph.in_buffer(id)) buffer_bytes += graph.buffer(id)->size();
       if (kind < Kind::Set) continue;
+      if (kind == Kind::Code) {
+        code.push_back(id);
+        continue;
+      }
       if (kind == Kind::Global || kind == Kind::Object) named.push_back(id);
       if (kind <= Kind::Dict || kind == Kind::Object) keyed.push_back(id);
       if (kind == Kind::DType || kind >= Kind::ObjectArray) nesting.push_back(id);
@@ -27,6 +33,7 @@ struct Survey {
   }
 
   std::vector<NodeId> named;
+  std::vector<NodeId> code;
   std::vector<NodeId> keyed;
   std::vector<NodeId> nesting;
   std::uint64_t buffer_bytes = 0;
@@ -50,18 +57,23 @@ class Auditor {
         survey_(graph_, plan.references_),
         listing_(graph_, survey_.named),
         ledger_(checking_budget(plan.limits_, survey_)),
-        judge_(graph_, listing_, plan.references_, ledger_) {}
+        judge_(graph_, listing_, plan.references_, ledger_),
+        code_(graph_, survey_.code, trust, vouched_, plan.limits_,
+              [this](std::string name, NodeId id, std::string reason) {
+                add_need(std::move(name), id, std::move(reason));
+              }) {}
 
   void run() {
     check_keys(graph_, survey_.keyed, plan_.limits_);
     check_nesting(graph_, listing_, survey_.nesting, plan_.limits_);
     // Objects go first: the path of an instance says more than the path of its class.
     for (const NodeId id : survey_.named) {
-      if (graph_.kind(id) == Kind::Object) judge_object(id);
+      if (graph_.kind(id) == Kind::Object && code_.may_be_built(id)) judge_object(id);
     }
     for (const NodeId id : survey_.named) {
-      if (graph_.kind(id) == Kind::Global) judge_global(id);
+      if (graph_.kind(id) == Kind::Global && code_.may_be_built(id)) judge_global(id);
     }
+    plan_.definitions_ = std::move(code_.definitions);
     plan_.checked_arrays_ = ledger_.checked_arrays();
     plan_.unshared_arrays_ = ledger_.unshared_arrays();
     plan_.unshared_arrays_.insert(plan_.checked_arrays_.begin(), plan_.checked_arrays_.end());
@@ -83,6 +95,7 @@ class Auditor {
   void judge_object(NodeId id) {
     const ObjectNode object(graph_, id);
     const Entry* entry = listing_.entry(id);
+    if (object.how == How::Method && object.via != kNone) return judge_method(id, object);
     if (entry == nullptr) {
       need_to_call(object.callee, id);
       if (object.setter != kNone) need_to_call(object.setter, id);
@@ -108,6 +121,15 @@ class Auditor {
     for (const NodeId key : extra_keys) plan_.extra_keys_.push_back({id, key});
   }
 
+  /// The digest of a class covers its methods. Its name does not.
+  void judge_method(NodeId id, const ObjectNode& object) {
+    if (object.setter != kNone) need_to_call(object.setter, id);
+    if (graph_.kind(object.callee) == Kind::Code && !code_.is_only_named(object.callee)) return;
+    std::string name = printable(maker_name(graph_, id), SIZE_MAX);
+    if (!vouched_ && !trust_.contains(name) && !code_.covers(id))
+      add_need(std::move(name), id, "it is not in firkin's catalog");
+  }
+
   /// Being listed lets a function or object be held, never called while the model is built.
   void need_to_call(NodeId callable, NodeId user) {
     if (graph_.kind(callable) == Kind::Global) {
@@ -122,7 +144,11 @@ class Auditor {
 
   void need(NodeId global, NodeId user, std::string reason) {
     std::string name = name_of(global);
-    if (vouched_ || trust_.contains(name)) return;
+    if (!vouched_ && !trust_.contains(name) && !code_.covers(user))
+      add_need(std::move(name), user, std::move(reason));
+  }
+
+  void add_need(std::string name, NodeId user, std::string reason) {
     const auto [found, added] = needs_.try_emplace(name);
     if (added) found->second = {std::move(name), path_to(user), std::move(reason)};
     ++found->second.uses;
@@ -163,11 +189,30 @@ class Auditor {
   SchemaJudge judge_;
   std::optional<Paths> paths_;
   std::map<std::string, Need> needs_;
+  CodeTrust code_;
 };
 
+Plan::Plan(Graph graph, const Limits& limits)
+    : graph_(std::move(graph)), limits_(limits), references_(count_references(graph_)) {}
+
 Plan::Plan(Graph graph, const Trust& trust, const Limits& limits, Vouched vouched)
-    : graph_(std::move(graph)), limits_(limits), references_(count_references(graph_)) {
+    : Plan(std::move(graph), limits) {
   Auditor(*this, trust, vouched).run();
+}
+
+Plan Plan::of_own_objects(Graph graph, const Limits& limits) {
+  Plan plan(std::move(graph), limits);
+  for (NodeId id = 0; id < plan.graph_.size(); ++id) {
+    if (plan.graph_.kind(id) == Kind::Global) {
+      const GlobalNode global(plan.graph_, id);
+      plan.imports_.emplace_back(
+          id, Import{std::string(global.module), std::string(global.name), global.dotted()});
+    } else if (plan.graph_.kind(id) == Kind::Code) {
+      const CodeNode code(plan.graph_, id);
+      plan.definitions_[id] = {code.dotted(), "", code.importable, code.is_stored()};
+    }
+  }
+  return plan;
 }
 
 void Plan::require_trusted() const {

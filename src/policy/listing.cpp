@@ -15,7 +15,8 @@ Listing::Listing(const Graph& graph, const std::vector<NodeId>& named) : graph_(
     const ObjectNode object(graph, id);
     const Entry* type = graph.kind(object.callee) == Kind::Global ? entry(object.callee) : nullptr;
     if (type != nullptr && type->how == object.how && object.setter == kNone &&
-        (object.how != How::Adapted || graph.text(object.via) == type->via)) {
+        (object.via == kNone ||
+         (object.how == How::Adapted && graph.text(object.via) == type->via))) {
       entries_[id] = type;
     }
   }

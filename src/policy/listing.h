@@ -19,10 +19,10 @@ class Listing {
     return found != entries_.end() ? found->second : nullptr;
   }
 
-  /// Whether `id` is a Global or Object that loads only by the caller's trust.
+  /// Whether `id` is a Global, Object or Code that loads only by the caller's trust.
   bool is_foreign(NodeId id) const {
     const Kind kind = graph_.kind(id);
-    return (kind == Kind::Global || kind == Kind::Object) && entry(id) == nullptr;
+    return (kind == Kind::Global || kind >= Kind::Object) && entry(id) == nullptr;
   }
 
   /// Whether `id` is plain data all the way down: no listed function, class or model is inside.

@@ -3,6 +3,7 @@
 #include "firkin/audit.h"
 #include "firkin/error.h"
 #include "graph/text.h"
+#include "policy/digest.h"
 
 namespace firkin {
 namespace {
@@ -28,10 +29,11 @@ std::string describe_needs(const std::vector<Need>& needs) {
     text += fmt::format("  {} at {}: {}\n", need.name, where(need), need.reason);
     names.push_back('"' + need.name + '"');
   }
-  return text + fmt::format(
-                    "A trusted name may be imported and called with arguments that the file "
-                    "chooses. If you accept that, pass trust=[{}] to firkin.load().",
-                    fmt::join(names, ", "));
+  return text +
+         fmt::format(
+             "What you trust may be imported or run, and called with arguments that the file "
+             "chooses. If you accept that, pass trust=[{}] to firkin.load().",
+             fmt::join(names, ", "));
 }
 
 std::string draft_trust_file(const std::vector<Need>& needs) {
@@ -56,7 +58,7 @@ Trust parse_trust_file(std::string_view text) {
     text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
     const std::string_view name = trimmed(line.substr(0, line.find('#')));
     if (name.empty()) continue;
-    if (!is_importable_name(name)) {
+    if (!is_importable_name(name) && !is_digest(name)) {
       throw Error(fmt::format(
           "line {} of the trust file is {}, which is not a name like package.module.Class. Write "
           "one name to a line, and start a comment with #.",

@@ -96,8 +96,12 @@ std::string Inspection::json() const {
   return description.substr(0, description.rfind('}')) + "," + all.dump(-1, ' ', true).substr(1);
 }
 
-Plan audit(const File& file, const Trust& trust) {
-  Plan plan(file.read_graph(), trust, file.limits());
+Plan audit(const File& file, const Trust& trust, MigrateOptions migration) {
+  migration.description = [&file] { return file.read_description(); };
+  migration.limits = file.limits();
+  Graph graph = file.read_graph();
+  migrate(graph, migration);
+  Plan plan(std::move(graph), trust, file.limits());
   file.check_unread();
   return plan;
 }

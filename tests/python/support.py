@@ -13,7 +13,7 @@ import types
 import numpy as np
 
 import firkin
-from firkin._saving import How, Recipe
+from firkin._recipe import How, Recipe
 
 HERE = os.path.dirname(__file__)
 

@@ -53,7 +53,9 @@ def _compare(check: Check, model: Any, method: str) -> Comparison:
     if wrong:
         return result("different", worst.size, worst.text)
     if worst.size:
-        return result("rounding", worst.size, f"differs by up to {worst.size:.3g}, which is rounding")
+        return result(
+            "rounding", worst.size, f"differs by up to {worst.size:.3g}, which is rounding"
+        )
     return result("identical", 0.0, "is identical")
 
 

@@ -109,13 +109,17 @@ def _gap(expected: Array, actual: Array, float_bytes: int) -> Gap:
         count = f"{unequal.sum()} of {unequal.size} values"
         return Gap(float(size), unequal, f"differs in {count}, such as {now!a} for {was!a}")
 
-    widths = [np.finfo(each.dtype).bits // 8 for each in (expected, actual) if each.dtype.kind in "fc"]
+    widths = [
+        np.finfo(each.dtype).bits // 8 for each in (expected, actual) if each.dtype.kind in "fc"
+    ]
     tolerance = _TOLERANCES.get(min(float_bytes, *widths), _TOLERANCE)
     expected, actual = (each.astype(np.result_type(each, float)) for each in (expected, actual))
     same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
     if same.all():
         return Gap(0.0, ~same)
-    distance = np.where(same, 0, np.nan_to_num(np.abs(expected - actual), nan=np.inf, posinf=np.inf))
+    distance = np.where(
+        same, 0, np.nan_to_num(np.abs(expected - actual), nan=np.inf, posinf=np.inf)
+    )
     # A column of nothing but noise, such as a null component, is measured against the others.
     scale = np.abs(np.where(np.isfinite(expected), expected, 0)).max(axis=0)
     scale = np.maximum(scale, max(np.median(scale), scale.max() * 1e-6))

@@ -57,7 +57,9 @@ def _parsed(entry: Any) -> Check:
     sound = (
         isinstance(check.path, str)
         and check.path.isprintable()
-        and (isinstance(check.rows.data, list | dict) or bool(getattr(check.rows.data, "shape", ())))
+        and (
+            isinstance(check.rows.data, list | dict) or bool(getattr(check.rows.data, "shape", ()))
+        )
         and isinstance(check.outputs, dict)
         and all(isinstance(parts, list) and parts for parts in check.outputs.values())
         and all(_is_part(part) for parts in check.outputs.values() for part in parts)

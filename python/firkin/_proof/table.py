@@ -102,7 +102,9 @@ class Table:
 
     def _rows(self, numbers: Array, names: Sequence[str] | None) -> Rows:
         kinds = {column.dtype.kind for column in self.exact.values()}
-        plain = kinds <= set("biuf") and all(isinstance(x, int | float) for x in self.holes.values())
+        plain = kinds <= set("biuf") and all(
+            isinstance(x, int | float) for x in self.holes.values()
+        )
         cells = numbers.astype(numbers.dtype if plain else object)
         for position, column in self.exact.items():
             cells[:, position] = column

@@ -1,0 +1,12 @@
+#pragma once
+#include "python.h"
+
+// The parts of `firkin._core`, each bound in the file of its name.
+
+namespace firkin {
+
+void bind_loading(nb::module_& module);
+void bind_saving(nb::module_& module);
+void bind_transport(nb::module_& module);
+
+}  // namespace firkin

@@ -1,0 +1,74 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "cli/commands.h"
+#include "firkin/code_listing.h"
+#include "firkin/error.h"
+#include "graph/byte_io.h"
+#include "graph/text.h"
+
+namespace firkin::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The file chose the module's name, so only letters, digits and inner dots are kept of it.
+std::string file_name_for(std::string_view module, std::set<std::string>& taken) {
+  constexpr std::size_t kLongest = 100;
+  std::string stem;
+  for (const char letter : module.substr(0, kLongest)) {
+    const bool plain = std::isalnum(static_cast<unsigned char>(letter)) != 0;
+    stem += plain || (letter == '.' && !stem.empty()) ? letter : '_';
+  }
+  if (stem.empty()) stem = "unnamed";
+  while (!taken.insert(stem).second) stem += fmt::format("_{}", taken.size());
+  return stem + ".py";
+}
+
+void extract(const CodeListing& listing, const fs::path& folder) {
+  std::error_code error;
+  if (fs::exists(folder) && (!fs::is_directory(folder) || !fs::is_empty(folder))) {
+    throw Error(
+        printable(folder.string(), SIZE_MAX) +
+        " exists and is not an empty folder. Give a new name, so that nothing is replaced.");
+  }
+  fs::create_directories(folder, error);
+  if (error) throw IoError(error.value(), folder.string());
+  std::set<std::string> taken;
+  for (const auto& [module, text] : listing.modules) {
+    const fs::path path = folder / file_name_for(module, taken);
+    const auto sink = Sink::create(path.string());
+    sink->write(as_bytes(text));
+    sink->commit();
+    fmt::print(stderr, "Wrote {}\n", printable(path.string(), SIZE_MAX));
+  }
+}
+
+}  // namespace
+
+Status run_code(const Request& request, const std::string& folder) {
+  if (!folder.empty() && request.files.size() > 1) throw Error("--extract takes one model file");
+  return for_each_file(request, [&](const std::string& path) {
+    const CodeListing listing =
+        list_code(open_file(path, request.limits).read_graph(), request.limits);
+    const std::string name = printable(path, SIZE_MAX);
+    if (listing.modules.empty()) {
+      fmt::print(stderr, "{} holds no code.\n", name);
+    } else if (!folder.empty()) {
+      extract(listing, folder);
+    }
+    if (request.json) {
+      const nlohmann::json report{{"file", name}, {"modules", listing.modules}};
+      fmt::print("{}\n", report.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
+    } else if (folder.empty() && !listing.modules.empty()) {
+      if (request.files.size() > 1) fmt::print("# ==== {} ====\n", name);
+      fmt::print("{}", listing.text());
+    }
+    return kFine;
+  });
+}
+
+}  // namespace firkin::cli
