@@ -5,6 +5,7 @@ from typing import Any
 
 from firkin._names import Name, installed_name, is_installed_name, name_of
 from firkin._recipe import How, Recipe
+from firkin.adapters import RUNTIME_METHODS
 
 
 def save(method: Any) -> Name | Recipe:
@@ -12,6 +13,8 @@ def save(method: Any) -> Name | Recipe:
     function = getattr(method, "__func__", None)
     if owner is None or isinstance(owner, types.ModuleType):
         return name_of(method)
+    if getattr(method, "__name__", None) in RUNTIME_METHODS and (recipe := _by_its_name(method)):
+        return recipe
     if isinstance(owner, type) and (name := installed_name(method)):
         return name
     cls = owner if isinstance(owner, type) else type(owner)
@@ -24,6 +27,14 @@ def save(method: Any) -> Name | Recipe:
         return Recipe(How.METHOD, holder, attribute, args=(owner,))
     module, qualname = name_of(cls if is_installed_name(cls) else holder)
     return Recipe(How.METHOD, Name(module, f"{qualname}.{attribute}"), args=(owner,))
+
+
+def _by_its_name(method: Any) -> Recipe | None:
+    from firkin.adapters.aliases import METHOD
+
+    if METHOD.for_value(method) is None:
+        return None
+    return Recipe(How.ADAPTED, METHOD.saved_name, METHOD.name, keywords=METHOD.fields(method))
 
 
 def _holder_of(cls: type, function: object, own_name: str) -> tuple[type | None, str]:

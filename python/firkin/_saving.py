@@ -135,10 +135,10 @@ def _standard_saver(cls: Any) -> Saver | None:
 
 
 def _save_adapted(adapter: adapters.Adapter[Any], obj: object) -> object:
-    fields = adapter.fields(obj)
-    if fields is None:
+    chosen = adapter.for_value(obj)
+    if chosen is None or (fields := chosen.fields(obj)) is None:
         return None
-    return _adapted(adapter, obj, adapters.Kept(fields, adapter.state(obj), adapter.note(obj)))
+    return _adapted(chosen, obj, adapters.Kept(fields, chosen.state(obj), chosen.note(obj)))
 
 
 def _save_weak(adapter: adapters.WeakAdapter[Any], obj: object, kept: list[object]) -> object:

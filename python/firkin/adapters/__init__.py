@@ -6,7 +6,10 @@ releases. Each library's module is imported only when one of its objects is met.
 
 import functools
 import importlib
+import sys
+import weakref
 from abc import ABC, abstractmethod
+from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType, TracebackType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from firkin._errors import IncompatibleError
@@ -25,6 +28,27 @@ _LIBRARIES = {
     "re": "stdlib",
     "typing": "stdlib",
     "zoneinfo": "stdlib",
+    **dict.fromkeys(("_thread", "threading", "_queue", "queue", "_contextvars"), "threads"),
+    **dict.fromkeys(("asyncio", "_asyncio"), "asyncio"),
+    "concurrent": "futures",
+    "multiprocessing": "processes",
+    "multiprocessing.managers": "managers",
+    "multiprocessing.pool": "pools",
+    **dict.fromkeys(("joblib.parallel", "joblib.externals"), "joblib"),
+    "logging": "logging",
+    "tqdm": "tqdm",
+    "ipykernel.iostream": "streams",
+    "_io": "files",
+    **dict.fromkeys(("gzip", "bz2", "lzma", "zipfile", "tarfile"), "compressed"),
+    "numpy.lib": "compressed",
+    "firkin.parallel": "aliases",
+    "tempfile": "temporary",
+    "sqlite3": "sqlite",
+    **dict.fromkeys(("weakref", "_weakrefset"), "weak"),
+    **dict.fromkeys(("functools", "_struct", "itertools", "mmap", "_csv"), "helpers"),
+    **dict.fromkeys(("_hashlib", "_blake2"), "helpers"),
+    **dict.fromkeys(("socket", "_socket", "ssl", "selectors", "subprocess"), "handles"),
+    **dict.fromkeys(("zlib", "_bz2", "_lzma"), "handles"),
     "numpy": "numpy",
     "pandas": "pandas",
     "pyarrow": "pyarrow",
@@ -38,6 +62,15 @@ _LIBRARIES = {
     "scipy.stats": "scipy_stats",
     "xgboost": "xgboost",
 }
+# Classes that say they are in `builtins`, on some releases of Python or on all.
+_BUILT_IN: dict[object, str] = {
+    **dict.fromkeys((weakref.ref, *weakref.ProxyTypes), "weak"),
+    **dict.fromkeys((GeneratorType, CoroutineType, AsyncGeneratorType), "execution"),
+    **dict.fromkeys((FrameType, TracebackType, memoryview), "execution"),
+}
+_FILES = {*_LIBRARIES.values(), *_BUILT_IN.values()}
+STANDARD_STREAMS = ("stdin", "stdout", "stderr", "__stdin__", "__stdout__", "__stderr__")
+RUNTIME_METHODS = ("acquire", "release", "locked", "__enter__", "__exit__", "write", "flush")
 _PICKLING_HOOKS = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__")
 
 
@@ -55,6 +88,10 @@ class Adapter(ABC, Generic[T]):
     def accepts(self, cls: type) -> bool:
         """Whether this saves and makes instances of exactly `cls`."""
         return cls in self.types
+
+    def for_value(self, value: T) -> "Adapter[Any] | None":
+        """The adapter for this one object, or None to leave it to its own pickling."""
+        return self
 
     @abstractmethod
     def fields(self, value: T) -> dict[str, object] | None:
@@ -119,11 +156,21 @@ def inherits_pickling(cls: type, base: type) -> bool:
     )
 
 
-@functools.lru_cache(maxsize=1024)
 def for_saving(cls: type) -> Adapter[Any] | Reducer | None:
+    adapter = _for_class(cls)
+    # Anything at all may have been put in the place of a standard stream.
+    if adapter is None and any(type(getattr(sys, name, None)) is cls for name in STANDARD_STREAMS):
+        return _adapters_in("streams")["streams.standard"]
+    return adapter
+
+
+@functools.lru_cache(maxsize=1024)
+def _for_class(cls: type) -> Adapter[Any] | Reducer | None:
     for base in cls.__mro__[:-1]:
         packages = str(base.__module__).split(".")
         library = _LIBRARIES.get(".".join(packages[:2])) or _LIBRARIES.get(packages[0])
+        if library == "builtins":
+            library = _BUILT_IN.get(base, library)
         for adapter in _adapters_in(library).values() if library else ():
             if adapter.accepts(cls):
                 return adapter
@@ -132,7 +179,7 @@ def for_saving(cls: type) -> Adapter[Any] | Reducer | None:
 
 def for_loading(name: str, cls: type) -> Adapter[Any]:
     library = name.partition(".")[0]
-    adapter = _adapters_in(library).get(name) if library in _LIBRARIES.values() else None
+    adapter = _adapters_in(library).get(name) if library in _FILES else None
     if not isinstance(adapter, Adapter):
         raise IncompatibleError(f"this firkin has no adapter named {name!a}. Upgrade firkin.")
     named = adapter.saved_name is not None and cls is resolve(*adapter.saved_name)

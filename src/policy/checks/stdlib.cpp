@@ -76,6 +76,35 @@ void check_unicode_error(const Value& error) {
   if (start && start->integer() < 0) invalid("it starts at position {}", start->integer());
 }
 
+/// Many objects may share one string or container, and each then takes a copy of its own.
+void check_copies(const Value& object) {
+  const Graph& graph = object.graph();
+  const ObjectNode node(graph, object.id());
+  for (const NodeId holder : {node.keywords, node.state}) {
+    for (const NodeId part : graph.children(holder)) {
+      object.ledger().charge(has_text(graph.kind(part))
+                                 ? graph.text_size(part)
+                                 : sizeof(void*) * (1 + graph.children(part).size()));
+    }
+  }
+}
+
+/// Each dot in a name makes a lasting entry for the name up to there.
+void check_logger_name(const Value& logger) {
+  constexpr std::size_t kLongest = 256;
+  const auto name = logger.find_set("name");
+  if (name && name->text().size() > kLongest) {
+    unchecked("its name is longer than {} bytes", kLongest);
+  }
+}
+
+void check_opens_file(const Value& file) {
+  const auto path = file.find_set("path");
+  if (!path) unchecked("it makes a temporary file");
+  unchecked("it opens {} for {}", printable(path->text(), 300),
+            file["mode"].is_text("rb") ? "reading" : "writing");
+}
+
 }  // namespace
 
 Checks stdlib_checks() {
@@ -84,7 +113,10 @@ Checks stdlib_checks() {
           {"datetime", check_datetime},
           {"zone_key", check_zone_key},
           {"pattern_flags", check_pattern_flags},
-          {"unicode_error", check_unicode_error}};
+          {"unicode_error", check_unicode_error},
+          {"copies", check_copies},
+          {"logger_name", check_logger_name},
+          {"opens_file", check_opens_file}};
 }
 
 }  // namespace firkin
