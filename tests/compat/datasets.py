@@ -3,6 +3,8 @@
 Runs under Python 2.7 too. The fixtures' recorded outputs depend on every number here.
 """
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
@@ -11,7 +13,7 @@ ROWS = 42
 TARGETS = "classes binary strings two-strings multilabel outputs unlabelled real reals column"
 FEATURES = (
     "positive counts constant collinear wide nan kernel distances sparse float32 frame "
-    "vector text dicts categories mixed images labels tags"
+    "vector text dicts categories mixed images labels tags empty edges decomposed"
 )
 TRAINING = "weights unfitted prefit partial sparsified no-target"
 WORDS = frozenset(" ".join([TARGETS, FEATURES, TRAINING]).split())
@@ -47,6 +49,11 @@ def _table(words):
     X[-2, ::2] *= -1
     if "nan" in words:
         X[1::5, 0] = X[2::7, 2] = X[ROWS + 2, 3] = np.nan
+    if "empty" in words:
+        X[:ROWS, 1] = np.nan
+    if "edges" in words:
+        low, high = X[:ROWS].min(axis=0), X[:ROWS].max(axis=0)
+        X[ROWS : ROWS + 3] = low + (high - low) * np.array([[0.25], [0.5], [0.75]]) - 5e-9
     return X.astype(int) if "counts" in words else X
 
 
@@ -74,6 +81,8 @@ def _mixed(X, words):
 
 def _features(words):
     X = _table(words)
+    if "decomposed" in words:
+        return [unicodedata.normalize("NFKD", text + _CAFE) for text in _texts()]
     if "text" in words:
         return _texts()
     if "tags" in words:
