@@ -1,12 +1,15 @@
 """What pickle cannot carry reaches real workers and comes back."""
 
 import functools
+import inspect
 import multiprocessing
 import pickle
 import threading
 from multiprocessing.reduction import ForkingPickler
 from types import SimpleNamespace
 
+import cloudpickle
+import dill
 import joblib.pool
 import numpy as np
 import pytest
@@ -219,6 +222,20 @@ def test_a_wrapped_object_arrives_as_itself_as_it_is_when_it_is_sent():
     for protocol in (2, pickle.HIGHEST_PROTOCOL):
         arrived = pickle.loads(pickle.dumps(wrapped, protocol))
         assert (type(arrived), arrived.epochs, arrived.scale(3)) == (SimpleNamespace, 2, 6)
+
+
+@pytest.mark.parametrize("pickler", [pickle, cloudpickle, dill], ids=lambda it: it.__name__)
+def test_any_pickler_carries_a_wrapped_function(pickler):
+    lock = threading.Lock()
+
+    def is_held(note: str = ""):
+        return lock.locked()
+
+    with lock:
+        wrapped = wrap(is_held)
+        assert (wrapped(), pickler.loads(pickler.dumps(wrapped))()) == (True, False)
+    assert inspect.isfunction(wrapped)
+    assert (wrapped.__name__, inspect.signature(wrapped)) == ("is_held", inspect.signature(is_held))
 
 
 def test_a_wrapped_function_brings_its_result_back_through_plain_pickle(tmp_path):

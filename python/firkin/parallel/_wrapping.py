@@ -5,7 +5,6 @@ import hashlib
 import inspect
 import os
 import sys
-import types
 import uuid
 from typing import Any, TypeVar
 
@@ -75,7 +74,7 @@ class WrappedCallable(Wrapped):
 
 
 class WrappedFunction(Wrapped):
-    """It passes for a function, as `ray.remote` and others take nothing else."""
+    """To `inspect.isfunction` it is a function, as `ray.remote` takes nothing else."""
 
     def __init__(self, function: Any, home: str) -> None:
         super().__init__(function)
@@ -87,8 +86,9 @@ class WrappedFunction(Wrapped):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        is_function = isinstance(self._firkin_object, types.FunctionType)
-        return types.FunctionType if is_function else type(self)
+        # cloudpickle asks too, and would take a function apart instead of calling `__reduce__`.
+        is_inspected = sys._getframe(1).f_code is inspect.isfunction.__code__
+        return type(self._firkin_object) if is_inspected else type(self)
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         # One task's result may be handed to the next in the same worker, without being pickled.
