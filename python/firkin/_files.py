@@ -81,8 +81,11 @@ class naming:  # noqa: N801 - used like a function
 
 
 def _is_content(file: object) -> bool:
-    """Whether these bytes are a model, which always holds a zero byte, and so not a path."""
-    return isinstance(file, bytes) and b"\0" in file
+    """Whether these bytes are a model, and so not a path."""
+    if not isinstance(file, bytes):
+        return False
+    # Only a pickle can be without a zero byte.
+    return b"\0" in file or (file.endswith(b".") and (file[0] == 0x80 or b"\n" in file))
 
 
 def _encoded(path: PathLike) -> bytes:

@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "cli/commands.h"
+#include "cli/progress.h"
 #include "firkin/error.h"
 #include "graph/text.h"
 
@@ -15,12 +15,13 @@ using Clock = std::chrono::steady_clock;
 /// A line on stderr that appears once the work has taken long enough to wonder about.
 class ProgressLine {
  public:
+  explicit ProgressLine(std::string label) : label_(std::move(label)) {}
   ~ProgressLine() { clear(); }
 
   void update(std::uint64_t done, std::uint64_t total) {
     if (done == total) return clear();
     if (Clock::now() < next_) return;
-    fmt::print(stderr, "\r\x1b[K{} of {}", human_size(done), human_size(total));
+    fmt::print(stderr, "\r\x1b[K{}{} of {}", label_, human_size(done), human_size(total));
     shown_ = true;
     next_ = Clock::now() + std::chrono::milliseconds(100);
   }
@@ -30,41 +31,56 @@ class ProgressLine {
     if (std::exchange(shown_, false)) std::fputs("\r\x1b[K", stderr);
   }
 
+  std::string label_;
   Clock::time_point next_ = Clock::now() + std::chrono::milliseconds(500);
   bool shown_ = false;
 };
 
 }  // namespace
 
-File open_file(const std::string& path, const Limits& limits) {
-  ReadOptions options{limits, {}};
-  if (isatty(STDERR_FILENO) != 0) {
-    options.execution.progress = [line = std::make_shared<ProgressLine>()](auto done, auto total) {
-      line->update(done, total);
-    };
-  }
+Execution show_progress(std::string label) {
+  Execution execution;
+  if (isatty(STDERR_FILENO) == 0) return execution;
+  execution.progress = [line = std::make_shared<ProgressLine>(std::move(label))](
+                           auto done, auto total) { line->update(done, total); };
+  return execution;
+}
+
+File open_file(const std::string& path, const Limits& limits, Execution execution) {
   return File(path == "-" ? Source::from_descriptor(STDIN_FILENO, 0, path) : Source::open(path),
-              std::move(options));
+              {limits, std::move(execution)});
+}
+
+File open_file(const std::string& path, const Limits& limits) {
+  return open_file(path, limits, show_progress(""));
+}
+
+std::string failure_of(const std::string& path, const std::function<void()>& work) {
+  try {
+    work();
+    return "";
+  } catch (Error& error) {
+    error.set_file(printable(path, SIZE_MAX));
+    return error.what();
+  } catch (const IoError& error) {
+    return printable(error.path(), SIZE_MAX) + ": " + error.code().message();
+  } catch (const std::bad_alloc&) {
+    return printable(path, SIZE_MAX) + ": there is not enough memory to read it";
+  }
+}
+
+void report_failure(const std::string& failure) {
+  std::fflush(stdout);
+  fmt::print(stderr, "firkin: {}\n", failure);
 }
 
 Status for_each_file(const Request& request,
                      const std::function<Status(const std::string&)>& command) {
   Status worst = kFine;
   for (const std::string& path : request.files) {
-    std::string failure;
-    try {
-      worst = std::max(worst, command(path));
-      continue;
-    } catch (Error& error) {
-      error.set_file(printable(path, SIZE_MAX));
-      failure = error.what();
-    } catch (const IoError& error) {
-      failure = printable(error.path(), SIZE_MAX) + ": " + error.code().message();
-    } catch (const std::bad_alloc&) {
-      failure = printable(path, SIZE_MAX) + ": there is not enough memory to read it";
-    }
-    std::fflush(stdout);
-    fmt::print(stderr, "firkin: {}\n", failure);
+    const std::string failure = failure_of(path, [&] { worst = std::max(worst, command(path)); });
+    if (failure.empty()) continue;
+    report_failure(failure);
     worst = kUnusable;
   }
   return worst;

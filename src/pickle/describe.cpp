@@ -16,7 +16,7 @@ std::string source_of(const Reading& reading) {
   text += ", protocol " + std::to_string(clues.protocol);
   for (const std::string_view compression : clues.compressions)
     text.append(", ").append(compression);
-  if (const std::size_t count = reading.side_files.size(); count != 0) {
+  if (const std::size_t count = clues.side_files; count != 0) {
     text += ", with " + std::to_string(count) + (count == 1 ? " side file" : " side files");
   }
   return text;

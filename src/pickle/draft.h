@@ -38,6 +38,7 @@ class Draft {
   bool is_bare(NodeId id) const;
   /// A copy of the children, which outlives changes.
   std::vector<NodeId> parts(NodeId id);
+  std::vector<NodeId> args(NodeId object) { return parts(graph_.child(object, ObjectNode::kArgs)); }
   /// The value under a string in a Dict, or in a Tuple whose names and values alternate.
   std::optional<NodeId> find(NodeId pairs, std::string_view key);
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "pickle/arrays.h"
+#include "pickle/byte_order.h"
 #include "pickle/dtypes.h"
 #include "pickle/machine.h"
 #include "pickle/npy.h"
@@ -49,7 +50,7 @@ NodeId read_inline(Reading& reading, Input& input, NodeId state) {
     }
   }
   const NodeId array = add_array(draft, head, input.take_buffer(head.bytes));
-  return view_as(draft, array, attribute(draft, state, "subclass"));
+  return view_as(draft, in_native_order(draft, array, true), attribute(draft, state, "subclass"));
 }
 
 /// The wrapper has the arguments and state of numpy's own reducer, less the data.
@@ -60,7 +61,8 @@ NodeId read_compressed(Reading& reading, Input& side, NodeId state) {
   if (args.size() != 3 || parts.size() != 4)
     throw_bad_pickle("joblib's record of an array is malformed");
   const ArrayHead head(draft, parts[2], parts[1], parts[3] == kTrue);
-  return view_as(draft, add_array(draft, head, side.take_buffer(head.bytes)), args[0]);
+  const NodeId array = add_array(draft, head, side.take_buffer(head.bytes));
+  return view_as(draft, in_native_order(draft, array, true), args[0]);
 }
 
 }  // namespace
@@ -84,7 +86,7 @@ NodeId read_wrapped_array(Reading& reading, Input& input, NodeId wrapper) {
   if (!has_text(draft.graph().kind(name))) throw_bad_pickle("a side file has no name");
   return read_side_file(reading, std::string(draft.graph().text(name)), [&](Input& side) {
     if (compressed) return read_compressed(reading, side, object.state);
-    const NodeId array = read_npy(reading, side);
+    const NodeId array = in_native_order(draft, read_npy(reading, side), true);
     const NodeId subclass = draft.find(object.state, "subclass").value_or(kNone);
     return subclass == kNone ? array : view_as(draft, array, subclass);
   });

@@ -77,6 +77,18 @@ constexpr auto kMoves = std::to_array<Move>({
     {"mtrand", "RandomState", "numpy.random.mtrand", ""},
     {"_loss", "", "sklearn._loss._loss", ""},
     {"dill.dill", "", "dill._dill", ""},
+    {"cloudpickle.cloudpickle_fast", "", "cloudpickle.cloudpickle", ""},
+    {"joblib.externals.cloudpickle.cloudpickle", "", "cloudpickle.cloudpickle", ""},
+    {"joblib.externals.cloudpickle.cloudpickle_fast", "", "cloudpickle.cloudpickle", ""},
+    {"pyspark.cloudpickle", "", "cloudpickle.cloudpickle", ""},
+    {"pyspark.cloudpickle.cloudpickle", "", "cloudpickle.cloudpickle", ""},
+    {"pyspark.cloudpickle.cloudpickle_fast", "", "cloudpickle.cloudpickle", ""},
+    {"ray.cloudpickle.cloudpickle", "", "cloudpickle.cloudpickle", ""},
+    {"ray.cloudpickle.cloudpickle_fast", "", "cloudpickle.cloudpickle", ""},
+    {"sklearn.externals.joblib.externals.cloudpickle.cloudpickle", "", "cloudpickle.cloudpickle",
+     ""},
+    {"srsly.cloudpickle.cloudpickle", "", "cloudpickle.cloudpickle", ""},
+    {"srsly.cloudpickle.cloudpickle_fast", "", "cloudpickle.cloudpickle", ""},
 });
 
 /// Where releases of numpy have said that its public functions and classes are.

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "pickle/arrays.h"
+#include "pickle/byte_order.h"
 #include "pickle/dtypes.h"
 #include "pickle/names.h"
 #include "pickle/own_rules.h"
@@ -40,7 +41,7 @@ bool reconstruct(Draft& draft, NodeId id) {
   if (call.how != How::Call || args.size() != 3) return false;
   if (const auto state = array_state(draft, call, kMask)) {
     const NodeId array = add_pickled_array(draft, head_of(draft, *state), (*state)[kData]);
-    draft.replace(id, view_as(draft, array, args[0]));
+    draft.replace(id, view_as(draft, in_native_order(draft, array, false), args[0]));
     return true;
   }
   if (draft.is_global(args[0], "numpy", "ndarray"))
@@ -53,7 +54,7 @@ bool reconstruct(Draft& draft, NodeId id) {
 /// `_frombuffer(data, dtype, shape, order)`, and for the order "K" the axes to transpose by.
 bool from_buffer(Draft& draft, NodeId id) {
   const Graph& graph = draft.graph();
-  const auto args = draft.parts(graph.child(id, ObjectNode::kArgs));
+  const auto args = draft.args(id);
   if (!draft.is_bare(id) || args.size() < 4 || args.size() > 5) return false;
   ArrayHead head(draft, args[1], args[2], graph.is_text(args[3], "F"));
   if (graph.is_text(args[3], "K") && args.size() == 5 && args[4] != kNone) {
@@ -82,7 +83,7 @@ bool from_buffer(Draft& draft, NodeId id) {
 /// `scalar(dtype, bytes)`. A row that holds objects has an array in place of the bytes.
 bool scalar(Draft& draft, NodeId id) {
   const Graph& graph = draft.graph();
-  const auto args = draft.parts(graph.child(id, ObjectNode::kArgs));
+  const auto args = draft.args(id);
   if (!draft.is_bare(id) || args.size() != 2 || !draft.is(args[0], Kind::DType)) return false;
   if (const auto bytes = draft.bytes(args[1])) {
     draft.replace(id, add_scalar(draft, args[0], std::string(*bytes)));
@@ -107,7 +108,9 @@ bool masked_array(Draft& draft, NodeId id) {
   const auto state = array_state(draft, call, kFillValue + 1);
   if (call.how != How::Call || args.size() != 4 || !state) return false;
   const ArrayHead head = head_of(draft, *state);
-  const NodeId data = view_as(draft, add_pickled_array(draft, head, (*state)[kData]), args[1]);
+  const NodeId plain =
+      in_native_order(draft, add_pickled_array(draft, head, (*state)[kData]), false);
+  const NodeId data = view_as(draft, plain, args[1]);
   ArrayHead flags(draft, add_mask_dtype(draft, head.dtype), head.shape);
   flags.axes = head.axes;
   const NodeId mask = add_pickled_array(draft, flags, (*state)[kMask]);
@@ -119,14 +122,25 @@ bool masked_array(Draft& draft, NodeId id) {
   return true;
 }
 
+/// Before 1.20, numpy gave a ufunc's home as the first module in which it found it. These have none
+/// of their own under one of numpy's names, as scipy.special has.
+bool may_hold_numpy_ufunc(std::string_view module) {
+  constexpr auto kImporters = std::to_array<std::string_view>(
+      {"__main__", "__mp_main__", "matplotlib", "numpy", "pandas", "pylab", "scipy", "sklearn"});
+  return !module.starts_with("scipy.special") &&
+         std::ranges::count(kImporters, module.substr(0, module.find('.'))) != 0;
+}
+
 /// `_ufunc_reconstruct(module, name)` imports a name.
 bool ufunc(Draft& draft, NodeId id) {
-  const auto args = draft.parts(draft.graph().child(id, ObjectNode::kArgs));
+  const auto args = draft.args(id);
   if (!draft.is_bare(id) || args.size() != 2) return false;
   const std::string module(draft.text(args[0]).value_or("").substr(0, Graph::kLongText));
   const std::string name(draft.text(args[1]).value_or("").substr(0, Graph::kLongText));
   if (!is_global_name(module, name)) return false;
-  const Name present = present_name({module, name}, 3);
+  Name present =
+      present_name({may_hold_numpy_ufunc(module) ? "numpy.core.umath" : module, name}, 3);
+  if (present.module == "numpy.core.umath") present = present_name({module, name}, 3);
   draft.replace(id, draft.global(present.module, present.name));
   return true;
 }

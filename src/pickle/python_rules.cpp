@@ -8,10 +8,6 @@
 namespace firkin::pickle {
 namespace {
 
-std::vector<NodeId> args_of(Draft& draft, NodeId id) {
-  return draft.parts(draft.graph().child(id, ObjectNode::kArgs));
-}
-
 bool is_call(const Draft& draft, NodeId id) {
   return ObjectNode(draft.graph(), id).how == How::Call;
 }
@@ -23,7 +19,7 @@ bool is_sequence(const Draft& draft, NodeId id) {
 /// Below protocol 4, a set is made from a list.
 template <Kind kKind>
 bool set_from_list(Draft& draft, NodeId id) {
-  const auto args = args_of(draft, id);
+  const auto args = draft.args(id);
   if (!draft.is_bare(id) || args.size() > 1 || (!args.empty() && !is_sequence(draft, args[0])))
     return false;
   draft.replace(id, draft.graph().add_node(kKind, draft.parts(args.empty() ? kNone : args[0])));
@@ -34,7 +30,7 @@ bool set_from_list(Draft& draft, NodeId id) {
 template <Kind kKind>
 bool bytes_from_call(Draft& draft, NodeId id) {
   Graph& graph = draft.graph();
-  const auto args = args_of(draft, id);
+  const auto args = draft.args(id);
   if (!draft.is_bare(id)) return false;
   std::optional<NodeId> made;
   if (args.empty()) made = graph.add_text(kKind, "");
@@ -51,14 +47,15 @@ bool bytes_from_call(Draft& draft, NodeId id) {
 bool complex_number(Draft& draft, NodeId id) {
   const ObjectNode object(draft.graph(), id);
   if (object.how != How::New || object.keywords != kNone) return false;
-  draft.remake(id, How::Call, object.callee, args_of(draft, id));
+  draft.remake(id, How::Call, object.callee, draft.args(id));
   return true;
 }
 
 /// The types that have no importable name are pickled as `type(None)` and the like.
-bool type_of_singleton(Draft& draft, NodeId id) {
-  const auto args = args_of(draft, id);
-  if (!draft.is_bare(id) || args.size() != 1) return false;
+bool call_of_type(Draft& draft, NodeId id) {
+  const auto args = draft.args(id);
+  if (args.size() != 1) return rewrite_metaclass_call(draft, id);
+  if (!draft.is_bare(id)) return false;
   const char* name = args[0] == kNone                                         ? "NoneType"
                      : draft.is_global(args[0], "builtins", "Ellipsis")       ? "ellipsis"
                      : draft.is_global(args[0], "builtins", "NotImplemented") ? "NotImplementedType"
@@ -70,7 +67,7 @@ bool type_of_singleton(Draft& draft, NodeId id) {
 /// Up to Python 3.3, the entries are an argument: a list of pairs.
 bool ordered_dict(Draft& draft, NodeId id) {
   const ObjectNode object(draft.graph(), id);
-  const auto args = args_of(draft, id);
+  const auto args = draft.args(id);
   if (object.how != How::Call || args.size() != 1 || !is_sequence(draft, args[0]) ||
       object.entries != kNone)
     return false;
@@ -111,7 +108,7 @@ std::optional<NodeId> class_of(Draft& draft, NodeId value) {
 
 /// `getattr(cls, name)` is a dotted name, and `getattr(instance, name)` a bound method.
 bool attribute(Draft& draft, NodeId id) {
-  const auto args = args_of(draft, id);
+  const auto args = draft.args(id);
   if (!draft.is_bare(id) || args.size() != 2 ||
       !is_identifier(draft.text(args[1]).value_or("").substr(0, Graph::kLongText)))
     return false;
@@ -132,7 +129,7 @@ bool attribute(Draft& draft, NodeId id) {
 
 /// `__newobj__(cls, *args)`, and scikit-learn's `newObj(cls)`.
 bool new_object(Draft& draft, NodeId id) {
-  const auto args = args_of(draft, id);
+  const auto args = draft.args(id);
   if (!is_call(draft, id) || args.empty()) return false;
   draft.remake(id, How::New, args[0], {args.begin() + 1, args.end()});
   return true;
@@ -140,7 +137,7 @@ bool new_object(Draft& draft, NodeId id) {
 
 /// `__newobj_ex__(cls, args, keywords)`
 bool new_object_with_keywords(Draft& draft, NodeId id) {
-  const auto args = args_of(draft, id);
+  const auto args = draft.args(id);
   if (!is_call(draft, id) || args.size() != 3 || !draft.is(args[1], Kind::Tuple) ||
       !draft.is(args[2], Kind::Dict))
     return false;
@@ -154,10 +151,14 @@ bool new_object_with_keywords(Draft& draft, NodeId id) {
 bool reconstructor(Draft& draft, NodeId id) {
   Graph& graph = draft.graph();
   const ObjectNode call(graph, id);
-  const auto args = args_of(draft, id);
+  const auto args = draft.args(id);
   if (call.how != How::Call || args.size() != 3 || call.items != kNone || call.entries != kNone ||
       call.setter != kNone)
     return false;
+  if (args[2] == kNone && draft.is_global(args[1], "builtins", "object")) {
+    draft.remake(id, How::New, args[0]);
+    return true;
+  }
   const bool list = draft.is(args[2], Kind::List) && draft.is_global(args[1], "builtins", "list");
   if (list || (draft.is(args[2], Kind::Dict) && draft.is_global(args[1], "builtins", "dict"))) {
     draft.remake(id, How::New, args[0]);
@@ -167,7 +168,7 @@ bool reconstructor(Draft& draft, NodeId id) {
     return true;
   }
   if (class_of(draft, args[2]) != args[1] || draft.is(args[2], Kind::Object)) return false;
-  draft.adapt(id, args[0], "builtins.subclass", {{"value", args[2]}}, call.state);
+  draft.adapt(id, args[0], "pickles.builtin_subclass", {{"value", args[2]}}, call.state);
   return true;
 }
 
@@ -179,7 +180,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"builtins", "frozenset", set_from_list<Kind::FrozenSet>},
     {"builtins", "getattr", attribute},
     {"builtins", "set", set_from_list<Kind::Set>},
-    {"builtins", "type", type_of_singleton},
+    {"builtins", "type", call_of_type},
     {"collections", "OrderedDict", ordered_dict},
     {"copyreg", "__newobj__", new_object},
     {"copyreg", "__newobj_ex__", new_object_with_keywords},
@@ -201,7 +202,7 @@ std::span<const Rule> python_rules() { return kRules; }
 bool rewrite_cython(Draft& draft, NodeId id) {
   Graph& graph = draft.graph();
   const ObjectNode call(graph, id);
-  const auto args = args_of(draft, id);
+  const auto args = draft.args(id);
   if (call.how != How::Call || args.size() != 3 || !draft.is(args[0], Kind::Global) ||
       (args[2] != kNone && call.state != kNone) || call.items != kNone || call.entries != kNone ||
       call.setter != kNone) {
@@ -215,7 +216,7 @@ bool rewrite_cython(Draft& draft, NodeId id) {
     graph.set_child(id, ObjectNode::kState, kNone);
     return true;
   }
-  draft.adapt(id, args[0], "builtins.cython", {{"checksum", args[1]}}, state);
+  draft.adapt(id, args[0], "pickles.cython", {{"checksum", args[1]}}, state);
   return true;
 }
 

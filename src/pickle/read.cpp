@@ -121,7 +121,7 @@ Contents read(const std::shared_ptr<Source>& source, const std::string& path,
   }
   Graph graph = finish(reading.draft, rewrite(reading, root));
   std::string description = describe_origin(reading, graph);
-  return {std::move(graph), std::move(description), std::move(reading.side_files)};
+  return {std::move(graph), std::move(description)};
 }
 
 }  // namespace firkin::pickle

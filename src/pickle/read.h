@@ -11,8 +11,6 @@ namespace firkin::pickle {
 struct Contents {
   Graph graph;
   std::string description;
-  /// The paths of the joblib side files that went into it.
-  std::vector<std::string> side_files;
 };
 
 /// The file, or what its compression holds, is something other than a pickle.

@@ -11,6 +11,7 @@ namespace firkin::pickle {
 struct Clues {
   int protocol = 0;
   std::vector<std::string_view> compressions;
+  std::size_t side_files = 0;
   bool python2 = false;
   /// The module of joblib's array wrappers, if there were any.
   std::string joblib_module;
@@ -31,8 +32,6 @@ struct Reading {
   Budget budget;
   Draft draft{budget};
   Clues clues;
-  /// The names of the side files that were read.
-  std::vector<std::string> side_files;
   /// Each name that pickle would import and each call that it would make, in order.
   std::vector<NodeId> actions;
   /// The calls among them that only make an object for a second time.

@@ -1,8 +1,8 @@
 #include "pickle/rewrite.h"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "firkin/error.h"
 #include "graph/paths.h"
@@ -19,8 +19,8 @@ constexpr int kMaxRounds = 8;
 const Rule* find_rule(const Graph& graph, NodeId global) {
   static const auto rules = [] {
     std::map<Name, const Rule*> all;
-    for (const auto table :
-         {python_rules(), numpy_rules(), random_rules(), joblib_rules(), library_rules()}) {
+    for (const auto table : {python_rules(), numpy_rules(), random_rules(), joblib_rules(),
+                             dill_rules(), bytecode_rules(), library_rules()}) {
       for (const Rule& rule : table) all[{rule.module, rule.name}] = &rule;
     }
     return all;
@@ -50,21 +50,25 @@ class Rewriter {
   NodeId run(NodeId root) {
     graph_.set_root(root);
     visit(root);
-    root = draft_.resolve(root);
+    for (const NodeId id : reading_.actions) visit(id);
     for (const NodeId id : reading_.repeats) understood_[id] = true;
-    std::vector<NodeId> hidden;
+    root = draft_.resolve(root);
     reach(root);
+    // Bytecode is reported as a whole, with all that went into setting it up.
+    if (reached_code_) return root;
+
+    std::vector<NodeId> hidden;
     // From the last, so that a call's arguments are found with it.
-    for (auto action = reading_.actions.rbegin(); action != reading_.actions.rend(); ++action) {
-      if (!is_hidden(*action)) continue;
-      visit(*action);
-      hidden.push_back(draft_.resolve(*action));
-      reach(hidden.back());
+    for (const NodeId action : reading_.actions | std::views::reverse) {
+      const NodeId id = draft_.resolve(action);
+      if (!is_hidden(id)) continue;
+      hidden.push_back(id);
+      reach(id);
     }
     if (hidden.empty()) return root;
-    return draft_.adapted(
-        draft_.global("pickle", "Unpickler"), "builtins.hidden_calls",
-        {{"value", root}, {"discarded", draft_.tuple({hidden.rbegin(), hidden.rend()})}});
+    std::ranges::reverse(hidden);
+    return draft_.adapted(draft_.global("pickle", "_Stop"), "pickles.discarded_calls",
+                          {{"value", root}, {"discarded", draft_.tuple(hidden)}});
   }
 
  private:
@@ -81,7 +85,7 @@ class Rewriter {
       open_.push_back({id, 0});
       return true;
     };
-    enter(start);
+    enter(draft_.resolve(start));
     while (!open_.empty()) {
       const auto [id, next] = open_.back();
       if (next < graph_.children(id).size()) {
@@ -93,27 +97,17 @@ class Rewriter {
       open_.pop_back();
       try {
         apply_rules(id);
-      } catch (Error& error) {
-        error.set_file("cannot read " + path_to(id));
-        rethrow_without_file();
+      } catch (const CorruptFileError& error) {
+        throw CorruptFileError(located(id, error));
+      } catch (const IncompatibleError& error) {
+        throw IncompatibleError(located(id, error));
       }
     }
   }
 
-  /// The path goes where a file's name would, which must still be free to go before it.
-  [[noreturn]] static void rethrow_without_file() {
-    try {
-      throw;
-    } catch (const CorruptFileError& error) {
-      throw CorruptFileError(error.what());
-    } catch (const LimitError& error) {
-      throw LimitError(error.what());
-    } catch (const Error& error) {
-      throw IncompatibleError(error.what());
-    }
+  std::string located(NodeId id, const Error& error) const {
+    return "cannot read " + Paths(graph_).to(id) + ": " + error.what();
   }
-
-  std::string path_to(NodeId id) const { return Paths(graph_).to(id); }
 
   void apply_rules(NodeId id) {
     NodeId last = kNone;
@@ -146,6 +140,7 @@ class Rewriter {
     while (!pending.empty()) {
       const NodeId id = pending.back();
       pending.pop_back();
+      reached_code_ |= draft_.is(id, Kind::Code);
       for (const NodeId given : graph_.children(id)) {
         if (!has_children(graph_.kind(given))) continue;
         const NodeId child = draft_.resolve(given);
@@ -158,10 +153,11 @@ class Rewriter {
 
   /// Whether the model lacks this action, though no rule accounts for it.
   bool is_hidden(NodeId id) {
-    if (reached_[id] || understood_[id] || draft_.resolve(id) != id) return false;
+    if (reached_[id]) return false;
+    if (draft_.is(id, Kind::Code)) return true;
     if (draft_.is(id, Kind::Global))
       return !understood_names_.contains(id) && !is_exact(rule_for(id)) && entry_of(id) == nullptr;
-    if (!draft_.is(id, Kind::Object)) return false;
+    if (!draft_.is(id, Kind::Object) || id >= understood_.size() || understood_[id]) return false;
     const ObjectNode object(graph_, id);
     if (!draft_.is(object.callee, Kind::Global)) return true;
     const Rule* rule = rule_for(object.callee);
@@ -183,6 +179,7 @@ class Rewriter {
   std::vector<bool> understood_;
   std::unordered_set<NodeId> understood_names_;
   std::vector<bool> reached_;
+  bool reached_code_ = false;
   std::unordered_map<NodeId, const Rule*> rules_;
 };
 

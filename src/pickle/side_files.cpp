@@ -78,7 +78,7 @@ NodeId read_side_file(Reading& reading, const std::string& name,
   const std::string path = reading.path + std::string(suffix);
   const ReadOptions options{reading.options.limits, {}};
   auto source = open_beside(reading, name, path);
-  reading.side_files.push_back(path);
+  ++reading.clues.side_files;
   try {
     const Opened side = open_input(std::move(source), options, reading.budget);
     const NodeId array = read(*side.input);

@@ -3,7 +3,6 @@
 import collections
 import gzip
 import io
-import pickle
 
 import numpy as np
 import pytest
@@ -60,7 +59,7 @@ PAGE = "\n<!DOCTYPE html><html><title>404</title></html>"
         ),
         *((PAGE.encode(encoding), "HTML page") for encoding in ("ascii", "utf-8-sig", "utf-16")),
         (b'<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>', "XML document"),
-        (pickle.dumps([1]), "a pickle or joblib file"),
+        (b"PK\x03\x04\0", "a zip archive"),
         (gzip.compress(b"x"), "gzip"),
         (b"\0" * 99, "nothing but zeros"),
         (b"a,b\x1b[2J\n", r"begins with 'a,b\\x1b\[2J\\n'"),

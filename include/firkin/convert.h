@@ -1,0 +1,10 @@
+#pragma once
+#include "firkin/file.h"
+
+namespace firkin {
+
+/// Writes the model in a pickle or joblib file as a firkin file, and commits the sink. Nothing is
+/// migrated, audited or run, so the new file loads just as the old one does.
+void convert(const File& file, Sink& sink, const WriteOptions& options = {});
+
+}  // namespace firkin

@@ -1,0 +1,59 @@
+#include "firkin/convert.h"
+
+#include <algorithm>
+
+#include "firkin/error.h"
+#include "firkin/nodes.h"
+
+namespace firkin {
+namespace {
+
+/// Sets the bytes of `mask` that some field of the dtype covers.
+void mark_fields(const Graph& graph, const DTypeNode& dtype, std::span<std::byte> mask) {
+  if (const NodeId base = dtype.slot(DTypeNode::kBase); base != kNone) {
+    const DTypeNode item(graph, base);
+    for (std::size_t at = 0; at < mask.size(); at += item.item_size()) {
+      mark_fields(graph, item, mask.subspan(at, item.item_size()));
+    }
+  } else if (dtype.is_structured() && dtype.letter() == 'V') {
+    for (const DTypeNode::Field& field : dtype.fields()) {
+      const DTypeNode type(graph, field.dtype);
+      mark_fields(graph, type, mask.subspan(field.offset, type.item_size()));
+    }
+  } else {
+    std::ranges::fill(mask, std::byte{0xff});
+  }
+}
+
+/// A pickled struct's padding is whatever was in the writer's memory, which is not ours to pass on
+/// and does not compress. Each array from a pickle fills a buffer of its own.
+void zero_padding(Graph& graph, NodeId id) {
+  constexpr std::size_t kLargestStruct = 1 << 16;
+  const ArrayNode array(graph, id);
+  const std::size_t item_size = array.dtype().item_size();
+  if (!array.dtype().is_structured() || item_size > kLargestStruct) return;
+  std::vector<std::byte> mask(item_size);
+  mark_fields(graph, array.dtype(), mask);
+  if (std::ranges::count(mask, std::byte{0}) == 0) return;
+
+  const Buffer& buffer = *graph.buffer(array.storage());
+  const Memory clean = Memory::allocate(buffer.size());
+  buffer.read(0, clean.bytes);
+  for (std::size_t at = 0; at + item_size <= clean.bytes.size(); at += item_size) {
+    for (std::size_t i = 0; i < item_size; ++i) clean.bytes[at + i] &= mask[i];
+  }
+  graph.set_child(id, ArrayNode::kStorage, graph.add_buffer(Kind::Buffer, Buffer::over(clean)));
+}
+
+}  // namespace
+
+void convert(const File& file, Sink& sink, const WriteOptions& options) {
+  if (file.format_version() != 0) throw Error("it is a firkin file already.");
+  Graph graph = file.read_graph();
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph.kind(id) == Kind::Array) zero_padding(graph, id);
+  }
+  write_file(graph, file.read_description(), sink, options);
+}
+
+}  // namespace firkin
