@@ -49,6 +49,8 @@ class Maker {
             const std::vector<Given>& args = {}) const;
 
  private:
+  friend class Records;
+
   Part holder(Kind kind, const std::vector<Given>& items) const;
   Part instance(How how, std::string_view module, std::string_view name, NodeId args) const;
   NodeId numbers_tuple(const Shape& numbers) const;

@@ -23,3 +23,12 @@ class Kept:
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = {key: value for key, value in state.items() if key != "_sklearn_version"}
         super().__setstate__(state)  # type: ignore[misc]
+
+
+def validated(estimator: Any, rows: Any, **checks: Any) -> Any:
+    """scikit-learn's `validate_data`, which was a method before 1.6."""
+    from sklearn.utils import validation
+
+    if hasattr(validation, "validate_data"):
+        return validation.validate_data(estimator, rows, **checks)
+    return estimator._validate_data(rows, **checks)

@@ -43,6 +43,7 @@ struct Move {
 
 /// In order of release, since a name may move more than once.
 constexpr Move kMoves[]{
+    {{0, 20}, "preprocessing._data", "preprocessing._encoders", "OneHotEncoder"},
     {{0, 21}, "ensemble.voting_classifier", "ensemble._voting"},
     {{0, 21}, "impute", "impute._base", "MissingIndicator SimpleImputer"},
     {{0, 22}, "cluster.affinity_propagation_", "cluster._affinity_propagation"},
@@ -50,7 +51,7 @@ constexpr Move kMoves[]{
     {{0, 22}, "cluster.hierarchical", "cluster._agglomerative"},
     {{0, 22}, "cluster._hierarchical", "cluster._agglomerative"},
     {{0, 22}, "cluster.k_means_", "cluster._kmeans"},
-    {{0, 22}, "cluster._k_means", "cluster._kmeans", "KMeans MiniBatchKMeans"},
+    {{0, 22}, "cluster._k_means", "cluster._kmeans"},
     {{0, 22}, "cluster.mean_shift_", "cluster._mean_shift"},
     {{0, 22}, "cluster.optics_", "cluster._optics"},
     {{0, 22}, "covariance.empirical_covariance_", "covariance._empirical_covariance"},
@@ -63,6 +64,11 @@ constexpr Move kMoves[]{
     {{0, 22}, "decomposition.online_lda", "decomposition._lda"},
     {{0, 22}, "decomposition._online_lda", "decomposition._lda", "LatentDirichletAllocation"},
     {{0, 22}, "ensemble.gradient_boosting", "ensemble._gb"},
+    {{0, 22},
+     "ensemble._gb",
+     "ensemble._gb_losses",
+     "BinomialDeviance ExponentialLoss HuberLossFunction LeastAbsoluteError LeastSquaresError "
+     "MultinomialDeviance QuantileLossFunction"},
     {{0, 22}, "feature_extraction.hashing", "feature_extraction._hash"},
     {{0, 22}, "feature_extraction._hashing", "feature_extraction._hash", "FeatureHasher"},
     {{0, 22}, "feature_selection.mutual_info_", "feature_selection._mutual_info"},
@@ -74,6 +80,7 @@ constexpr Move kMoves[]{
     {{1, 0}, "preprocessing._data", "preprocessing._polynomial", "PolynomialFeatures"},
     {{1, 1}, "datasets.base", "utils._bunch", "Bunch"},
     {{1, 1}, "utils", "utils._bunch", "Bunch"},
+    {{1, 6}, "model_selection._classification_threshold", "metrics._scorer", "_CurveScorer"},
 };
 
 constexpr std::string_view kPackage = "sklearn.";

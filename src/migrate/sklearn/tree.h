@@ -1,0 +1,26 @@
+#pragma once
+#include "migrate/records.h"
+#include "migrate/steps.h"
+
+namespace firkin::migration {
+
+/// The fields of a `Tree`'s nodes.
+enum TreeField : std::uint8_t {
+  kLeft,
+  kRight,
+  kFeature,
+  kThreshold,
+  kImpurity,
+  kSamples,
+  kWeight,
+  kMissingGoLeft
+};
+
+/// The nodes of a `Tree` of any release, in the newest layout.
+Records tree_nodes(const Part& tree);
+
+/// Adds the steps for the parameters that ensembles pass on to their trees. `max_features_auto` is
+/// what "auto" meant to these classes.
+void growth_steps(Steps& steps, std::string_view classes, const Given& max_features_auto);
+
+}  // namespace firkin::migration
