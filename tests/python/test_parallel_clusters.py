@@ -1,11 +1,14 @@
-"""`wrap` on a local Dask cluster and a local Ray instance, which speak only to this machine."""
+"""A local Dask cluster, Ray instance and IPython kernel, which speak only to this machine."""
 
+import os
 import pathlib
 import tempfile
+import textwrap
 
 import pytest
 
-from parallel_support import run_script
+from jupyter_client import KernelManager
+from parallel_support import PRELUDE, run_script
 
 pytestmark = pytest.mark.heavy
 
@@ -88,3 +91,36 @@ def test_ray_carries_wrapped_objects_to_tasks_and_actors_and_back(tmp_path):
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this means loopback only.
         }
         run_script(tmp_path, body, env=offline, timeout=400)
+
+
+def test_a_notebook_reaches_spawned_workers_and_saves_its_own_streams(tmp_path):
+    cell = """
+        import logging, multiprocessing, sys, tqdm.auto
+
+        trainer = make_trainer()
+        trainer.handler, trainer.bar = logging.StreamHandler(sys.stdout), tqdm.auto.tqdm(total=3)
+        trainer.bar.update()
+
+        def step(trainer):
+            assert trainer.handler.stream is sys.stdout
+            trainer.bar.update()
+            return make_step(1)(trainer)
+
+        with firkin.parallel.enable(), multiprocessing.get_context("spawn").Pool(1) as pool:
+            result = pool.apply_async(step, (trainer,)).get(100)
+        check(result, trainer, [2])
+        assert (result.handler.stream, result.bar.n) == (sys.stdout, 2)
+        assert type(sys.stdout).__name__ == "OutStream"
+        """
+    kernel = KernelManager(transport="ipc", ip=str(tmp_path / "kernel"))
+    kernel.start_kernel(cwd=tmp_path, env={**os.environ, "IPYTHONDIR": str(tmp_path)})
+    client = kernel.client()
+    try:
+        client.start_channels()
+        client.wait_for_ready(120)
+        for code in (PRELUDE, textwrap.dedent(cell)):
+            reply = client.execute_interactive(code, timeout=200)["content"]
+            assert reply["status"] == "ok", "\n".join(reply["traceback"])
+    finally:
+        client.stop_channels()
+        kernel.shutdown_kernel(now=True)

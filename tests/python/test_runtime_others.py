@@ -10,6 +10,7 @@ import logging
 import logging.handlers
 import multiprocessing
 import queue
+import random
 import socket
 import struct
 import subprocess
@@ -300,6 +301,11 @@ def test_small_native_helpers_load_with_no_trust():
         -1.5,
     )
     assert (short.pack(1), digest.name, list(finished)) == (b"\1\0", "sha256", [])
+
+
+def test_a_source_of_entropy_and_an_endless_count_come_back():
+    entropy, endless = round_trip((random.SystemRandom(), itertools.count(float("inf"))))
+    assert (type(entropy), next(endless)) == (random.SystemRandom, float("inf"))
 
 
 def test_a_memoryview_keeps_its_shape_and_only_the_bytes_that_it_shows():

@@ -237,6 +237,14 @@ def test_asyncio_objects_move_to_another_event_loop():
     asyncio.run(use(*firkin.loads(asyncio.run(save()))))
 
 
+@pytest.mark.filterwarnings("ignore::firkin.DroppedWarning")
+def test_excluding_locks_by_type_leaves_a_queue_working():
+    jobs = queue.Queue()
+    jobs.put(1)
+    jobs, lock = round_trip([jobs, threading.Lock()], exclude=[type(jobs.mutex)])
+    assert (jobs.get(timeout=30), lock) == (1, None)
+
+
 def test_an_estimator_that_was_given_a_lock_loads_with_no_trust():
     scaler = StandardScaler().fit([[0], [2]])
     scaler.lock = threading.Lock()

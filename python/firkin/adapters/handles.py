@@ -5,6 +5,8 @@ import socket
 import subprocess
 from typing import Any
 
+from firkin._errors import UnsavableError
+from firkin.adapters import Reducer, inherits_pickling
 from firkin.adapters._runtime import Refusal
 
 
@@ -19,6 +21,21 @@ class NamedRefusal(Refusal):
         return f"{cls.__module__}.{cls.__name__}" in self._names
 
 
+class FileLockRefusal(Reducer):
+    """A copy would have the number of the original's descriptor, and release it when freed."""
+
+    name = "handles.file_lock"
+
+    def accepts(self, cls: type) -> bool:
+        base = next((base for base in cls.__mro__ if base.__name__ == "BaseFileLock"), None)
+        return base is not None and inherits_pickling(cls, base)
+
+    def reduce(self, value: Any) -> Any:
+        if value.is_locked:
+            raise UnsavableError("this process holds its file's lock. Release it before saving")
+        return value.__reduce_ex__(4)
+
+
 def _why_not_program(program: Any) -> str:
     if program.returncode is None:
         return "a running program cannot be saved. Leave it out, and start it again after loading"
@@ -28,6 +45,12 @@ def _why_not_program(program: Any) -> str:
 _CONNECTION = "a socket cannot be saved. Keep its address, and connect again after loading"
 
 ADAPTERS = (
+    FileLockRefusal(),
+    NamedRefusal(
+        "handles.codec",
+        "it hides the position of its file. Use open(path, encoding=...) instead of codecs.open",
+        "codecs.StreamReaderWriter",
+    ),
     Refusal("handles.socket", _CONNECTION, socket.socket, socket.SocketType, socket.SocketIO),
     Refusal("handles.program", _why_not_program, subprocess.Popen),
     Refusal(

@@ -1,6 +1,5 @@
 """Small native helpers that pickle refuses, or that newer releases of Python no longer pickle."""
 
-import ast
 import csv
 import functools
 import gc
@@ -8,6 +7,7 @@ import hashlib
 import io
 import itertools
 import mmap
+import random
 import struct
 from typing import Any
 
@@ -91,10 +91,21 @@ class CountAdapter(Adapter[Any]):
     def fields(self, value: Any) -> dict[str, object]:
         # Its text is the only way to see where it is without moving it on.
         start, step, *_ = (*repr(value).removeprefix("count(")[:-1].split(", "), "1")
-        return {"start": ast.literal_eval(start), "step": ast.literal_eval(step)}
+        return {"start": _number(start), "step": _number(step)}
 
     def make(self, cls: Any, start: float, step: float) -> Any:
         return itertools.count(start, step)
+
+
+def _number(text: str) -> float:
+    return int(text) if text.lstrip("-").isdigit() else float(text)
+
+
+class SystemRandomAdapter(Remade):
+    """It draws from the operating system, and so has no state."""
+
+    name = "helpers.system_random"
+    base = random.SystemRandom
 
 
 class HashAdapter(Adapter[Any]):
@@ -199,6 +210,7 @@ ADAPTERS = (
     CacheAdapter(),
     StructAdapter(),
     CountAdapter(),
+    SystemRandomAdapter(),
     HashAdapter(),
     MapAdapter(),
     CsvAdapter("helpers.csv_reader", "Reader"),
