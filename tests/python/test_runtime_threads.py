@@ -238,11 +238,12 @@ def test_asyncio_objects_move_to_another_event_loop():
 
 
 @pytest.mark.filterwarnings("ignore::firkin.DroppedWarning")
-def test_excluding_locks_by_type_leaves_a_queue_working():
-    jobs = queue.Queue()
+def test_exclude_reaches_into_runtime_objects_and_leaves_them_working():
+    jobs, local = queue.Queue(), threading.local()
     jobs.put(1)
-    jobs, lock = round_trip([jobs, threading.Lock()], exclude=[type(jobs.mutex)])
-    assert (jobs.get(timeout=30), lock) == (1, None)
+    local.rows, local.scale = (row for row in "ab"), 2
+    jobs, local = round_trip([jobs, local], exclude=[threading.Condition, "[1].rows"])
+    assert (jobs.get(timeout=30), vars(local)) == (1, {"rows": None, "scale": 2})
 
 
 def test_an_estimator_that_was_given_a_lock_loads_with_no_trust():
@@ -274,19 +275,21 @@ def test_a_load_with_no_trust_starts_and_opens_nothing():
         (ThreadPoolExecutor(1, initializer=dict), "concurrent.futures.thread.ThreadPoolExecutor"),
         (ThreadPoolExecutor(10**6), "concurrent.futures.thread.ThreadPoolExecutor"),
         (
-            adapted(threading.Event, "threads.event", {"_flag": True, "wait": abs}),
+            adapted(threading.Event, "threads.event", (None, {"_flag": True, "wait": abs})),
             "threading.Event",
         ),
         (adapted(threading.Condition, "threads.condition", lock=[]), "threading.Condition"),
         (
-            adapted(threading.local, "threads.local", {"__class__": 1}, args=(), keywords={}),
+            adapted(
+                threading.local, "threads.local", (None, {"__class__": 1}), args=(), keywords={}
+            ),
             "_thread._local",
         ),
         (
             adapted(
                 Future,
                 "futures.future",
-                {"_state": "PENDING", "_result": None, "_exception": None},
+                (None, {"_state": "PENDING", "_result": None, "_exception": None}),
             ),
             "concurrent.futures._base.Future",
         ),
@@ -297,8 +300,8 @@ def test_what_is_not_fresh_and_idle_needs_trust(model, name):
     assert needs_of(model) == (name,)
 
 
-def test_copies_of_one_shared_tuple_count_against_the_budget():
-    items = tuple(range(1000))
+def test_copies_of_one_shared_list_count_against_the_budget():
+    items = list(range(1000))
     data = firkin.dumps(
         [adapted(queue.SimpleQueue, "threads.simple_queue", items) for _ in range(200)]
     )

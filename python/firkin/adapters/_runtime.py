@@ -38,13 +38,18 @@ class Remade(Adapter[Any]):
         return made
 
     def state(self, value: Any) -> Any:
-        return self.attributes(value) or None
+        # In pickle's pair of a dict and slots, `exclude` may reach the attributes.
+        attributes = self.attributes(value)
+        return (None, attributes) if attributes else None
 
     def attributes(self, value: Any) -> dict[str, Any]:
         return attributes_of(value, assigned_by(self.base).difference(self.kept.split()))
 
     def fill(self, value: Any, state: Any) -> None:
-        set_attributes(value, state)
+        self.restore(value, dict(state[1]))
+
+    def restore(self, value: Any, attributes: dict[str, Any]) -> None:
+        set_attributes(value, attributes)
 
     def note(self, value: Any) -> Note | None:
         return Note("recreated", self.outcome) if self.outcome else None

@@ -68,8 +68,8 @@ class ArraysAdapter(Remade):
     def attributes(self, value: Any) -> dict[str, Any]:
         return attributes_of(value, ("f",))
 
-    def fill(self, value: Any, state: Any) -> None:
-        super().fill(value, state)
+    def restore(self, value: Any, attributes: dict[str, Any]) -> None:
+        super().restore(value, attributes)
         value.f = sys.modules[NpzFile.__init__.__module__].BagObj(value)
 
 

@@ -64,12 +64,12 @@ class ThreadExecutorAdapter(Remade):
             )
         return with_initializer(super().attributes(value), value._initializer, value._initargs)
 
-    def fill(self, value: Any, state: Any) -> None:
-        if "_initializer" in state and hasattr(self.base, "prepare_context"):
+    def restore(self, value: Any, attributes: dict[str, Any]) -> None:
+        if attributes.get("_initializer") and hasattr(self.base, "prepare_context"):
             value._create_worker_context, _ = value.prepare_context(
-                state.pop("_initializer"), state.pop("_initargs")
+                attributes.pop("_initializer"), attributes.pop("_initargs")
             )
-        super().fill(value, state)
+        super().restore(value, attributes)
 
     def note(self, value: Any) -> Note:
         return pool_note(0 if value._shutdown else value._work_queue.qsize())

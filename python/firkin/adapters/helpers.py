@@ -194,9 +194,9 @@ class CsvAdapter(Adapter[Any]):
         return {"file": file, "dialect": {name: getattr(value.dialect, name) for name in _DIALECT}}
 
     def make(self, cls: Any, file: Any, dialect: dict[str, Any]) -> Any:
-        if file is not None and not getattr(file, "closed", False):
+        if not getattr(file, "closed", False):
             return (csv.writer if self._writes else csv.reader)(file, **dialect)
-        # Its file was closed or excluded, so it must fail when it is used, and not before.
+        # Its file was closed, so it must fail when it is used, and not before.
         with io.StringIO() as closed:
             return (csv.writer if self._writes else csv.reader)(closed, **dialect)
 

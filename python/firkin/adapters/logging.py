@@ -81,16 +81,18 @@ class HandlerAdapter(Remade):
                 found[socket] = None
         return found
 
-    def fill(self, value: Any, state: Any) -> None:
+    def restore(self, value: Any, attributes: dict[str, Any]) -> None:
         if isinstance(value, logging.FileHandler):
-            state["_builtin_open"] = open
-        set_attributes(value, state)
+            attributes["_builtin_open"] = open
+        set_attributes(value, attributes)
         # Before Python 3.11 it cannot connect later.
         if isinstance(value, logging.handlers.SysLogHandler) and not hasattr(value, "createSocket"):
             logging.handlers.SysLogHandler.__init__(
-                value, state["address"], state["facility"], state["socktype"]
+                value, attributes["address"], attributes["facility"], attributes["socktype"]
             )
-            set_attributes(value, {name: state[name] for name in state if name != "socket"})
+            set_attributes(
+                value, {name: attributes[name] for name in attributes if name != "socket"}
+            )
 
     def note(self, value: Any) -> Note:
         if isinstance(value, logging.FileHandler):

@@ -11,7 +11,7 @@ from firkin._errors import UnsavableError
 from firkin._notes import Note
 from firkin.adapters._pipes import waiting_in
 from firkin.adapters._runtime import Refusal, Remade
-from firkin.adapters.threads import FREE, WITH_ITEMS, semaphore_note
+from firkin.adapters.threads import FREE, ITEMS, WITH_ITEMS, semaphore_note
 
 
 class Shared(Remade):
@@ -92,15 +92,15 @@ class QueueAdapter(Shared):
             return {}
         return {"maxsize": 0 if value._maxsize == _NO_LIMIT else value._maxsize}
 
-    def state(self, value: Any) -> Any:
-        state = {**self.attributes(value), "<items>": waiting_in(value)}
+    def attributes(self, value: Any) -> dict[str, Any]:
+        state = {**super().attributes(value), ITEMS: waiting_in(value)}
         if self.base is queues.JoinableQueue:
             state["<unfinished>"] = value._unfinished_tasks.get_value()
         return state
 
-    def fill(self, value: Any, state: Any) -> None:
-        items, unfinished = state.pop("<items>"), state.pop("<unfinished>", 0)
-        super().fill(value, state)
+    def restore(self, value: Any, attributes: dict[str, Any]) -> None:
+        items, unfinished = attributes.pop(ITEMS) or [], attributes.pop("<unfinished>", 0)
+        super().restore(value, attributes)
         for _ in range(unfinished - len(items)):
             value._unfinished_tasks.release()
         if self.base is queues.SimpleQueue:

@@ -160,10 +160,10 @@ class ConnectionAdapter(Remade):
         changed = {name: it for name, it in factories.items() if it is not _FACTORIES[name]}
         return {**attributes_of(value), **changed}
 
-    def fill(self, value: Any, state: Any) -> None:
-        for name in _FACTORIES.keys() & state.keys():
-            setattr(value, name, state.pop(name))
-        set_attributes(value, state)
+    def restore(self, value: Any, attributes: dict[str, Any]) -> None:
+        for name in _FACTORIES.keys() & attributes.keys():
+            setattr(value, name, attributes.pop(name))
+        set_attributes(value, attributes)
 
     def note(self, value: Any) -> Note | None:
         if _is_closed(value):
@@ -207,9 +207,12 @@ class CursorAdapter(Remade):
             "arraysize": value.arraysize,
         }
 
-    def fill(self, value: Any, state: Any) -> None:
-        value.row_factory, value.arraysize = state.pop("row_factory"), state.pop("arraysize")
-        set_attributes(value, state)
+    def restore(self, value: Any, attributes: dict[str, Any]) -> None:
+        value.row_factory, value.arraysize = (
+            attributes.pop("row_factory"),
+            attributes.pop("arraysize"),
+        )
+        set_attributes(value, attributes)
 
     def note(self, value: Any) -> Note:
         running = any(type(it).__name__ == "Statement" for it in gc.get_referents(value))

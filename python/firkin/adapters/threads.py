@@ -17,6 +17,7 @@ from firkin.adapters._runtime import Plain, Refusal, Remade, attributes_of
 
 FREE = "it comes back free"
 WITH_ITEMS = "it comes back with its limit and items, and nothing waiting on it"
+ITEMS = "<items>"
 _QUEUE_LOCKS = ("mutex", "not_empty", "not_full", "all_tasks_done")
 
 
@@ -64,12 +65,12 @@ class QueueAdapter(Remade):
     def attributes(self, value: Any) -> dict[str, Any]:
         return with_items_of_now(value, "queue", "unfinished_tasks", "is_shutdown")
 
-    def fill(self, value: Any, state: Any) -> None:
-        # Excluding locks or conditions by their type reaches these too.
-        if any(state.get(name) is None for name in _QUEUE_LOCKS):
+    def restore(self, value: Any, attributes: dict[str, Any]) -> None:
+        # Excluding conditions by their type reaches these too.
+        if any(attributes.get(name) is None for name in _QUEUE_LOCKS):
             fresh = vars(queue.Queue())
-            state.update({name: fresh[name] for name in _QUEUE_LOCKS})
-        super().fill(value, state)
+            attributes.update({name: fresh[name] for name in _QUEUE_LOCKS})
+        super().restore(value, attributes)
 
 
 def with_items_of_now(value: Any, items: str, count: str, shut: str) -> dict[str, Any]:
@@ -91,17 +92,20 @@ class SimpleQueueAdapter(Remade):
     outcome = WITH_ITEMS
 
     def state(self, value: Any) -> object:
-        items, attributes = _waiting_in(value), self.attributes(value)
-        return items if type(value) is self.base else {**attributes, "<items>": items}
+        items = _waiting_in(value)
+        return (
+            items if type(value) is self.base else (None, {**self.attributes(value), ITEMS: items})
+        )
 
     def fill(self, value: Any, state: Any) -> None:
-        if isinstance(state, dict):
-            attributes, state = state, state.pop("<items>")
-            super().fill(value, attributes)
+        if isinstance(state, tuple):
+            attributes = dict(state[1])
+            state = attributes.pop(ITEMS) or []
+            self.restore(value, attributes)
         collections.deque(map(functools.partial(queue.SimpleQueue.put, value), state), 0)
 
 
-def _waiting_in(simple: Any) -> tuple[object, ...]:
+def _waiting_in(simple: Any) -> list[object]:
     """It has no way to look at an item without taking it, but the garbage collector has."""
     if sys.version_info >= (3, 13):
         slots = map(gc.get_referents, [simple])
@@ -111,7 +115,7 @@ def _waiting_in(simple: Any) -> tuple[object, ...]:
         end = None
     # No bytecode runs between the two reads, and so no other thread does.
     held, size = next(zip(slots, map(queue.SimpleQueue.qsize, [simple]), strict=False))
-    return tuple(held[:end][-size:]) if size else ()
+    return held[:end][-size:] if size else []
 
 
 class LocalAdapter(Remade):
@@ -159,12 +163,12 @@ class ContextVarAdapter(Remade):
             return cls(fields["name"], default=fields["default"][0])
         return cls(fields["name"])
 
-    def state(self, value: Any) -> object:
+    def attributes(self, value: Any) -> dict[str, Any]:
         context = contextvars.copy_context()
-        return {"value": context[value]} if value in context else None
+        return {"value": context[value]} if value in context else {}
 
-    def fill(self, value: Any, state: Any) -> None:
-        value.set(state["value"])
+    def restore(self, value: Any, attributes: dict[str, Any]) -> None:
+        value.set(attributes["value"])
 
 
 def _why_not_thread(thread: threading.Thread) -> str:

@@ -59,13 +59,13 @@ class BarAdapter(Remade):
         }
         return found
 
-    def fill(self, value: Any, state: Any) -> None:
-        settings = {name: state.pop(name) for name in _SETTINGS if name in state}
-        iterable, count = state.pop("iterable"), state.pop("n")
-        disable, stream = state.pop("disable"), state.pop("fp", None)
-        options = {**settings, **state.pop("<options>", {}), "postfix": None, "initial": count}
+    def restore(self, value: Any, attributes: dict[str, Any]) -> None:
+        settings = {name: attributes.pop(name) for name in _SETTINGS if name in attributes}
+        iterable, count = attributes.pop("iterable"), attributes.pop("n")
+        disable, stream = attributes.pop("disable"), attributes.pop("fp", None)
+        options = {**settings, **attributes.pop("<options>", {}), "postfix": None, "initial": count}
         # A subclass may need its own attributes to draw itself.
-        set_attributes(value, state)
+        set_attributes(value, attributes)
         flavour = _flavour(type(value))
         if not disable:
             # A delay keeps a bar of text from being drawn, so the load writes nothing.
