@@ -62,7 +62,8 @@ class Plan {
   const Graph& graph() const { return graph_; }
   const Limits& limits() const { return limits_; }
 
-  /// What `trust` lacks, sorted by name.
+  /// What `trust` lacks: names and then digests, each sorted. For code from a module that may be
+  /// installed, both are listed, and either is enough.
   const std::vector<Need>& needs() const { return needs_; }
   /// Throws one UntrustedError that lists all the needs, if there are any.
   void require_trusted() const;

@@ -56,6 +56,7 @@ _SAVERS: dict[Any, Callable[[Any], object]] = {
     staticmethod: _method_kind,
     classmethod: _method_kind,
     functools.cached_property: _cached_property,
+    functools.singledispatchmethod: lambda x: (type(x), (x.func,), {"dispatcher": x.dispatcher}),
     types.CodeType: _code_object,
     typing.ForwardRef: lambda value: (typing.ForwardRef, (value.__forward_arg__,)),
     typing.NewType: _by_library_name(lambda x: (typing.NewType, (x.__name__, x.__supertype__))),

@@ -99,8 +99,8 @@ def adapter_for(via: str, cls: type) -> object:
     if via != REGISTERED:
         return adapters.for_loading(via, cls)
     registration = _registry.registration_of(cls)
-    restore = (registration and registration.restore) or vars(cls).get(_registry.STORED_RESTORE)
-    if restore is None:
+    restore = registration and registration.restore
+    if not restore:
         raise IncompatibleError(
             "it was saved through firkin.register, and nothing is registered here to restore it. "
             f"Call firkin.register({cls.__name__}, restore=...) before loading."

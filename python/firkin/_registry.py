@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
-STORED_RESTORE = "__firkin_restore__"
-"""Where a class that travels as code has its `restore`, since the loader cannot register it."""
+STORED = "__firkin_registration__"
+"""Where a class that travels as code has its registration, since the loader cannot repeat that."""
 
 
 class Registration(NamedTuple):
@@ -51,7 +51,8 @@ def register(
 
 
 def registration_of(cls: type) -> Registration | None:
-    return _registrations.get(cls)
+    stored = vars(cls).get(STORED)
+    return _registrations.get(cls) or (stored and Registration(*stored[:2], frozenset(stored[2])))
 
 
 def transient_names(cls: type) -> frozenset[str]:
@@ -59,8 +60,8 @@ def transient_names(cls: type) -> frozenset[str]:
     for base in cls.__mro__:
         if "__firkin_transient__" in base.__dict__:
             names |= _attribute_names(base.__dict__["__firkin_transient__"])
-        if base in _registrations:
-            names |= _registrations[base].transient
+        if registration := registration_of(base):
+            names |= registration.transient
     return names
 
 

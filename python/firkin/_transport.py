@@ -138,11 +138,10 @@ class _Packing(_Carrying):
         if name := installed_name(obj):
             return name
         from firkin._code import origins
-        from firkin._code.saver import importable_name
 
         if self._named is not None and self._named(obj):
             return Name(origins.module_name(obj), obj.__qualname__)
-        if not self._with_modules and (name := importable_name(obj)):
+        if not self._with_modules and (name := origins.importable_name(obj)):
             return name
         saved: Any = self.code.save(obj)
         if not isinstance(obj, type) or isinstance(saved.saved, Name):

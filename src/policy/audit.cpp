@@ -79,6 +79,8 @@ class Auditor {
     plan_.unshared_arrays_.insert(plan_.checked_arrays_.begin(), plan_.checked_arrays_.end());
     for (const NodeId array : plan_.unshared_arrays_) charge_copies(array);
     for (auto& [name, need] : needs_) plan_.needs_.push_back(std::move(need));
+    std::ranges::stable_partition(plan_.needs_,
+                                  [](const Need& need) { return !is_digest(need.name); });
   }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "firkin/code.h"
 #include "graph/text.h"
 
@@ -66,6 +68,17 @@ CodeTrust::CodeTrust(const Graph& graph, const std::vector<NodeId>& code, const 
                          (node.importable && (!node.is_stored() || !pinned.contains(node.module)));
   }
   find_buildable();
+
+  // What the digest of code that is only named would cover counts for nothing.
+  if (std::ranges::none_of(code, [&](NodeId id) {
+        return !definitions[id].digest.empty() && !definitions[id].stored;
+      })) {
+    return;
+  }
+  digests_.emplace(graph, CodeDigests::Numbers::LeftOut, limits);
+  for (const NodeId id : code) {
+    if (exposed_[id] && definitions[id].stored) digests_->of(id);
+  }
 }
 
 void CodeTrust::judge_exposed(NodeId id, bool named, const OnNeed& on_need) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <unordered_set>
 
 #include "firkin/code.h"
 #include "firkin/nodes.h"
@@ -14,9 +13,9 @@ namespace firkin {
 namespace {
 
 /// What stands in a message for a value, besides the numbers of the kinds.
-enum Mark : std::uint8_t { kNumber = 64, kNumbers, kOnCycle, kDigested };
-/// Tuples within a definition count as part of it down to this depth.
-constexpr int kExactDepth = 6;
+enum Mark : std::uint8_t { kNumber = 64, kNumbers, kParts, kOnCycle, kDigested };
+/// The numbers in a definition's own parts, such as its defaults, are covered down to this depth.
+constexpr int kExactDepth = 16;
 
 bool is_numeric(const Graph& graph, NodeId id) {
   const DTypeNode dtype(graph, id);
@@ -68,8 +67,8 @@ class CodeDigests::Message {
       owner_.charge(children.size());
       return bytes.fixed<std::uint8_t>(kNumbers);
     }
-    bytes.fixed(static_cast<std::uint8_t>(Kind::List));
-    write_values(children, kind == Kind::DType || kind == Kind::Array ? 2 : 0);
+    bytes.fixed<std::uint8_t>(kParts);
+    write_values(children, kind == Kind::DType || kind == Kind::Array ? 3 : 0);
   }
 
   void write_code(NodeId id) {
@@ -93,8 +92,12 @@ class CodeDigests::Message {
     const Kind kind = graph_.kind(id);
     if ((exact == 0 || kind == Kind::Array) && is_left_out(id))
       return bytes.fixed<std::uint8_t>(kNumber);
-    if (kind == Kind::Tuple && exact > 0) {
+    const bool container = (kind >= Kind::List && kind <= Kind::Dict) || kind == Kind::Object;
+    // Once is enough for what could be on a cycle. A tuple has no identity to speak of.
+    if (exact > 0 && container && (kind == Kind::Tuple || spelled_out_.insert(id).second)) {
+      if (exact > 1) owner_.exact_.insert(id);
       bytes.fixed(static_cast<std::uint8_t>(kind));
+      bytes.fixed(graph_.tag(id));
       return write_values(graph_.children(id), exact - 1);
     }
     if (!has_children(kind) && !graph_.in_buffer(id)) {
@@ -125,7 +128,7 @@ class CodeDigests::Message {
   /// In C order, so that it does not matter what else shares the array's buffer.
   void write_array(const ArrayNode& array) {
     write_value(array.slot(ArrayNode::kDType), 0);
-    write_value(array.slot(ArrayNode::kShape), 1);
+    write_value(array.slot(ArrayNode::kShape), 2);
     if (!missing.empty()) return;
     const Strided layout{array.shape(), array.strides(),
                          static_cast<std::int64_t>(array.dtype().item_size())};
@@ -147,6 +150,7 @@ class CodeDigests::Message {
   std::uint32_t cycle_;
   std::vector<NodeId> order_;
   std::unordered_map<NodeId, std::size_t> positions_;
+  std::unordered_set<NodeId> spelled_out_;
 };
 
 CodeDigests::CodeDigests(const Graph& graph, Numbers numbers, const Limits& limits)
@@ -174,12 +178,13 @@ const CodeDigests::Result& CodeDigests::of(NodeId id) {
 bool CodeDigests::fixes(NodeId id) {
   std::unordered_set<NodeId> seen{id};
   for (std::vector<NodeId> pending{id}; !pending.empty();) {
+    const bool exact = exact_.contains(pending.back());
     const auto children = graph_.children(pending.back());
     pending.pop_back();
     charge(children.size());
     for (const NodeId child : children) {
-      if (is_number(graph_, child)) return false;
       const Kind kind = graph_.kind(child);
+      if (is_number(graph_, child) && (!exact || kind == Kind::Array)) return false;
       if (has_children(kind) && kind != Kind::Code && kind != Kind::DType &&
           seen.insert(child).second)
         pending.push_back(child);

@@ -1,5 +1,6 @@
 #pragma once
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "firkin/graph.h"
@@ -25,7 +26,8 @@ class CodeDigests {
   const Result& of(NodeId id);
   /// "sha256:" and 64 digits.
   std::string text_of(NodeId id) { return "sha256:" + to_hex(of(id).digest); }
-  /// Whether `id` holds no number that is left out, other than inside further code.
+  /// Whether `id` holds no number, other than inside further code, that the digests so far left
+  /// out.
   bool fixes(NodeId id);
 
  private:
@@ -39,6 +41,7 @@ class CodeDigests {
   std::uint64_t steps_ = 0;
   std::vector<std::uint32_t> cycle_of_;
   std::unordered_map<NodeId, Result> known_;
+  std::unordered_set<NodeId> exact_;
   Sha256 hash_;
 };
 

@@ -1,6 +1,6 @@
 #include "firkin/code_listing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -81,11 +81,12 @@ class Lister {
       if (!owner_.contains(id)) write(id);
     }
     CodeListing listing;
+    const std::string warning = hidden_calls();
     for (auto& [name, module] : modules_) {
       std::string& text = listing.modules[name];
       for (const std::string& line : module.imports) text += line;
       text += module.body;
-      text.erase(0, text.find_first_not_of('\n'));
+      text.replace(0, text.find_first_not_of('\n'), warning);
     }
     return listing;
   }
@@ -103,6 +104,23 @@ class Lister {
     for (std::size_t i = 0; i + 1 < children.size(); i += 2) {
       if (graph_.kind(children[i]) == Kind::Str) visit(graph_.text(children[i]), children[i + 1]);
     }
+  }
+
+  /// A digest also permits the calls that make the captured values, of which a long one is not
+  /// shown in full. So that a reader misses none, they are all named first.
+  std::string hidden_calls() const {
+    std::set<std::string> names;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (graph_.kind(id) != Kind::Object || exposed_[id]) continue;
+      const ObjectNode object(graph_, id);
+      for (const NodeId called : {object.callee, object.setter}) {
+        if (graph_.kind(called) == Kind::Global)
+          names.insert(printable(GlobalNode(graph_, called).dotted()));
+      }
+    }
+    if (names.empty()) return "";
+    return fmt::format("# To make the values that this code captured, a load calls:\n#   {}\n",
+                       fmt::join(names, "\n#   "));
   }
 
   /// The function behind a member that is a method as written, perhaps under one decorator.
@@ -203,6 +221,8 @@ class Lister {
             fmt::format("{}# captured: {} = {}\n", indent, printable(name), literal(graph_, value));
       });
     });
+    if (const auto fallback = find_key(graph_, code.recipe, "singledispatch"))
+      text += fmt::format("{}# functools.singledispatch({})\n", indent, literal(graph_, *fallback));
     for_each(code.members, [&](std::string_view name, NodeId value) {
       if (name != "__annotations__")
         text += fmt::format("{}# {} = {}\n", indent, printable(name), literal(graph_, value));

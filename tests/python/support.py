@@ -2,9 +2,9 @@
 
 import contextlib
 import copyreg
-import io
 import os
 import pathlib
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -23,7 +23,14 @@ def round_trip(obj, trust=(), **options):
 
 
 def needs_of(obj):
-    return firkin.audit(io.BytesIO(firkin.dumps(obj))).needs
+    """The names that it needs, and then only those digests that the names do not make needless."""
+    data = firkin.dumps(obj)
+    names = names_in(firkin.audit(data).needs)
+    return (*names, *firkin.audit(data, trust=names).needs)
+
+
+def names_in(needs):
+    return tuple(need for need in needs if not need.startswith("sha256:"))
 
 
 def run_python(code, *args, env=None, **options):
@@ -122,3 +129,9 @@ def quiet():
     finally:
         _listeners.pop()
     assert [event for event in heard if event[0].startswith(_LOUD)] == []
+
+
+def command(*args, **options):
+    executable = shutil.which("firkin", path=os.path.dirname(sys.executable))
+    done = subprocess.run([executable, *args], capture_output=True, **options)
+    return done.returncode, done.stdout.decode(), done.stderr.decode()

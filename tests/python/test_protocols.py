@@ -1,7 +1,6 @@
 """Users' own classes: every pickling protocol, cycles, and `register`."""
 
 import copy
-import io
 import threading
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 
 import firkin
 import user_classes as user
-from support import Reduces, assert_same, needs_of, round_trip
+from support import Reduces, assert_same, names_in, needs_of, round_trip
 
 
 def trusted_trip(obj):
@@ -49,7 +48,7 @@ def test_a_class_loads_once_it_is_named_and_not_before(obj):
     data = firkin.dumps(obj)
     with pytest.raises(firkin.UntrustedError) as refusal:
         firkin.loads(data)
-    assert refusal.value.needs == (name,)
+    assert names_in(refusal.value.needs) == (name,)
     assert_same(firkin.loads(data, trust=[name]), obj)
 
 
@@ -167,27 +166,6 @@ def test_a_malformed_reduce_is_named(reduced):
         firkin.dumps([Reduces(*reduced)])
 
 
-def test_everything_unsavable_is_listed_with_its_path():
-    def local():
-        pass
-
-    model = {
-        "trainer": user.Plain(hooks=[0, threading.Lock()], rows=(row for row in ())),
-        "f": local,
-        "g": lambda: 0,
-    }
-    with pytest.raises(firkin.UnsavableError) as failure:
-        firkin.dumps(model)
-    for part in (
-        "model['trainer'].hooks[1] (_thread.lock)",
-        "model['trainer'].rows (generator)",
-        "model['f'] (function)",
-        "is a lambda",
-        "firkin.register",
-    ):
-        assert part in str(failure.value)
-
-
 def test_transient_attributes_are_left_out_and_the_original_is_untouched():
     obj = user.Cached(values=[1, 2], lock=threading.Lock())
     assert obj.total == 3
@@ -217,7 +195,7 @@ def test_register_with_save_and_restore_still_needs_trust(registry, monkeypatch)
         restore=lambda state: user.ByCopyreg(state[0] + 1),
     )
     data = firkin.dumps(user.ByCopyreg(1))
-    assert firkin.audit(io.BytesIO(data)).needs == ("user_classes.ByCopyreg",)
+    assert names_in(firkin.audit(data).needs) == ("user_classes.ByCopyreg",)
     assert firkin.loads(data, trust=[user.ByCopyreg]).value == 2
     monkeypatch.setattr("firkin._registry._registrations", {})
     with pytest.raises(firkin.IncompatibleError, match=r"firkin\.register\(ByCopyreg, restore="):

@@ -20,7 +20,7 @@ import firkin
 import user_classes as user
 from firkin._names import Name
 from firkin._saving import How, Recipe
-from support import Reduces, adapted, needs_of, quiet, round_trip
+from support import Reduces, adapted, names_in, needs_of, quiet, round_trip
 
 
 def named(module, qualname):
@@ -34,12 +34,12 @@ def test_one_error_lists_every_need_with_its_path(tmp_path):
     firkin.dump(model, tmp_path / "m")
     with pytest.raises(firkin.UntrustedError) as refusal:
         firkin.load(tmp_path / "m", trust=["user_classes.double"])
-    assert refusal.value.needs == ("user_classes.Plain", "user_classes.Slotted")
+    assert names_in(refusal.value.needs) == ("user_classes.Plain", "user_classes.Slotted")
     for part in (
         f"{tmp_path}/m: ",
         "user_classes.Plain at model['steps'][0] and 1 more",
         "user_classes.Slotted at model['steps'][1].inner",
-        'trust=["user_classes.Plain", "user_classes.Slotted"]',
+        'trust=["user_classes.Plain", "user_classes.Slotted", "sha256:',
     ):
         assert part in str(refusal.value)
 
@@ -48,7 +48,7 @@ def test_audit_gives_exactly_what_load_lacks():
     data = firkin.dumps([user.Plain(f=user.double), collections.deque()])
     report = firkin.audit(io.BytesIO(data))
     assert (report.safe, bool(report)) == (False, False)
-    assert report.needs == ("user_classes.Plain", "user_classes.double")
+    assert names_in(report.needs) == ("user_classes.Plain", "user_classes.double")
     assert report.findings[1].path == "model[0].f"
     assert firkin.audit(io.BytesIO(data), trust=report.needs).safe
     assert firkin.loads(data, trust=report.needs)[0].f(2) == 4

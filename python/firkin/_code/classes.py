@@ -18,6 +18,7 @@ from firkin._code.flavour_libraries import Estimator, PydanticModel
 from firkin._code.flavour_typing import NamedTuple, Protocol, TypedDict
 from firkin._definition import Definition, Form, Stored
 from firkin._errors import IncompatibleError, UnsavableError
+from firkin._code.origins import importable_name
 
 _FLAVOURS: dict[str, Flavour] = {
     each.name: each
@@ -62,9 +63,11 @@ def save(cls: type) -> Definition:
     }
     recipe["order"] = tuple(name for name in attributes if not name.endswith("__"))
 
-    registration = _registry.registration_of(cls)
-    if registration is not None and registration.restore is not None:
-        attributes[_registry.STORED_RESTORE] = staticmethod(registration.restore)
+    if registration := _registry.registration_of(cls):
+        functions = registration.save, registration.restore
+        # Whoever imports the class may register it in their own way, which is no change to it.
+        if importable_name(cls) is None or all(map(importable_name, functions)):
+            attributes[_registry.STORED] = (*functions, tuple(sorted(registration.transient)))
     if isinstance(cls, abc.ABCMeta) and (virtual := _virtual_subclasses(cls)):
         attributes[_VIRTUAL] = virtual
     members = {name: value for name, value in attributes.items() if _is_member(name, value)}

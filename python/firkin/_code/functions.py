@@ -1,6 +1,7 @@
 """Takes a function apart, and puts it together again."""
 
 import contextlib
+import functools
 import marshal
 import sys
 import types
@@ -19,10 +20,14 @@ _MARSHAL_VERSION = 2
 _OF_THE_MODULE = {"__name__", "__package__", "__builtins__", "__spec__", "__loader__"}
 _MAPPINGS = ("__kwdefaults__", "__annotations__")
 _CONTENTS = "cell_contents"
+_DISPATCHER = functools.singledispatch(len).__code__  # type: ignore[attr-defined]
+_REGISTRY = "__firkin_registry__"
 
 
 def save(function: types.FunctionType, saver: modules.ModuleSaver) -> Definition:
     code, namespace = function.__code__, function.__globals__
+    if code is _DISPATCHER:
+        return _save_dispatcher(function)
     values: dict[str, object] = {}
     if not modules.is_library(namespace):
         usage, snapshot = usage_of(code), dict(namespace)
@@ -49,8 +54,10 @@ def save(function: types.FunctionType, saver: modules.ModuleSaver) -> Definition
 
 def save_twin(function: types.FunctionType, keep: Callable[[object], object]) -> Definition:
     """For a copy in this process, which has the very same code and globals."""
-    recipe = {"code": keep(function.__code__), "globals": keep(function.__globals__)}
-    recipe |= _closure_of(function)
+    recipe = {
+        "twin": (keep(function.__code__), keep(function.__globals__)),
+        **_closure_of(function),
+    }
     module = origins.module_name(function)
     return Definition(
         Form.BYTECODE, module, function.__qualname__, b"", recipe, _attributes_of(function)
@@ -65,9 +72,16 @@ def save_cell(cell: types.CellType) -> Definition:
 
 
 def make(stored: Stored, recipe: dict[str, Any], borrowed: bool) -> types.FunctionType:
+    if "singledispatch" in recipe:
+        return functools.singledispatch(recipe["singledispatch"])  # type: ignore[return-value]
     cells: dict[str, Any] = paired(recipe.get("__closure__", ()))
-    code = recipe.get("code") or _code_of(stored, recipe, tuple(cells), borrowed)
-    namespace = recipe["globals"] if "globals" in recipe else vars(recipe["namespace"])
+    if stored.form == Form.BYTECODE and "twin" in recipe:
+        code, namespace = recipe["twin"]
+    else:
+        code, namespace = (
+            _code_of(stored, recipe, tuple(cells), borrowed),
+            vars(recipe["namespace"]),
+        )
     if recipe.get("imports") and not modules.is_library(namespace):
         modules.allow_stored_imports(namespace)
     closure = tuple(cells[name] for name in code.co_freevars)
@@ -78,7 +92,11 @@ def make(stored: Stored, recipe: dict[str, Any], borrowed: bool) -> types.Functi
 
 def set_members(function: types.FunctionType, members: dict[str, Any]) -> None:
     for name, value in members.items():
-        setattr(function, name, paired(value) if name in _MAPPINGS else value)
+        if name == _REGISTRY:
+            for cls, implementation in value:
+                vars(function)["register"](cls, implementation)
+        else:
+            setattr(function, name, paired(value) if name in _MAPPINGS else value)
 
 
 def complete(function: types.FunctionType) -> None:
@@ -88,6 +106,15 @@ def complete(function: types.FunctionType) -> None:
             known[name] = cell.cell_contents
     for first, *attributes in sorted(usage_of(function.__code__).chains):
         modules.import_submodules(known.get(first), tuple(attributes))
+
+
+def _save_dispatcher(function: Any) -> Definition:
+    """Its own code belongs to one release of Python, so it is made anew from what it chooses among."""
+    registry = dict(function.registry)
+    recipe = {"singledispatch": registry.pop(object)}
+    members = {_REGISTRY: tuple(registry.items())}
+    module = origins.module_name(function)
+    return Definition(Form.FUNCTION, module, function.__qualname__, "", recipe, members)
 
 
 def _closure_of(function: types.FunctionType) -> dict[str, object]:

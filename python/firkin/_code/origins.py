@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from firkin._homes import SCRIPTS
+from firkin._names import Name, declared_name, leads_to
 
 # A factory can make any number of classes of one name, and each candidate costs a comparison.
 _CANDIDATES = 16
@@ -41,6 +42,11 @@ def module_name(obj: Any) -> str:
     """A spawned worker knows the script under another name."""
     module = getattr(obj, "__module__", None)
     return "__main__" if module in SCRIPTS else module if isinstance(module, str) else ""
+
+
+def importable_name(obj: object) -> Name | None:
+    name = declared_name(obj)
+    return name if name and name.module not in SCRIPTS and leads_to(name, obj) else None
 
 
 def of(obj: object) -> Origin:

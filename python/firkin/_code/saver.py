@@ -9,13 +9,9 @@ from firkin._code.usage import usage_of
 from firkin._definition import IMPORTABLE, Definition, Form
 from firkin._errors import UnsavableError
 from firkin._homes import SCRIPTS
-from firkin._names import Name, declared_name, leads_to
+from firkin._code.origins import importable_name
+from firkin._names import declared_name
 from firkin._notes import Note, Noted
-
-
-def importable_name(obj: object) -> Name | None:
-    name = declared_name(obj)
-    return name if name and name.module not in SCRIPTS and leads_to(name, obj) else None
 
 
 class CodeSaver:

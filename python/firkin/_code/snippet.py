@@ -47,6 +47,10 @@ def to_code(snippet: Snippet, borrowed: bool) -> types.CodeType:
     return _compile(snippet, name, _misread_as_free(snippet))
 
 
+def compile_only(snippet: Snippet) -> types.CodeType:
+    return _compile(snippet, "", _misread_as_free(snippet))
+
+
 def lines_of(text: str) -> list[str]:
     return [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
 

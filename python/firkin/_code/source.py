@@ -27,8 +27,15 @@ def find(function: types.FunctionType) -> Snippet | None:
             warnings.simplefilter("ignore")
             if (site := file.site_of(code)) is not None:
                 free = tuple(sorted(code.co_freevars))
-                return Snippet(file.text_at(site.node), site.scope, free, bool(flags))
+                found = Snippet(file.text_at(site.node), site.scope, free, bool(flags))
+                if _outline(snippet.compile_only(found)) == _outline(code):
+                    return found
     return None
+
+
+def _outline(code: types.CodeType) -> object:
+    """What compiling the function alone must keep. Its bytecode may vary with its surroundings."""
+    return code.co_argcount, code.co_varnames, code.co_names, sorted(code.co_freevars)
 
 
 class _Site(NamedTuple):
@@ -93,7 +100,7 @@ class _File:
                 continue
             # Lambdas share lines, so each is moved to lines of its own, which tells them apart.
             if depth:
-                ast.increment_lineno(copy.node, (len(by_line) + 1) * (len(self._lines) + 1))
+                _move(copy.node, (len(by_line) + 1) * (len(self._lines) + 1))
             by_line[getattr(site.node, "name", _LAMBDA), copy.first_line()] = site
         index: dict[object, list[_Site]] = {}
         for unit in [ast.Module([each], []) for each in tree.body] if separately else [tree]:
@@ -106,15 +113,22 @@ class _File:
         return self._indexes.setdefault((depth, separately), index)
 
 
+def _move(node: Any, lines: int) -> None:
+    """Its defaults stay, as they belong to the scope around it and may be lambdas themselves."""
+    node.lineno, node.end_lineno = node.lineno + lines, node.end_lineno + lines
+    ast.increment_lineno(node.body, lines)
+
+
 def _sites_in(tree: ast.AST) -> Iterator[_Site]:
     pending: list[tuple[Any, tuple[str, ...], int]] = [(tree, (), 0)]
     while pending:
         node, scope, depth = pending.pop()
         inside = scope
         if isinstance(node, ast.Lambda):
-            depth += 1
-            yield _Site(node, ".".join(scope), depth)
-        elif isinstance(node, ast.ClassDef):
+            yield _Site(node, ".".join(scope), depth + 1)
+            pending += [(node.args, scope, depth), (node.body, scope, depth + 1)]
+            continue
+        if isinstance(node, ast.ClassDef):
             inside = (*scope, node.name)
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             yield _Site(node, ".".join(scope), 0)
