@@ -46,6 +46,8 @@ nb::object Builder::build() {
   for (const std::uint32_t references : plan_.references())
     slots_.push_back({nullptr, references, 0});
   stages_.resize(graph_.size());
+  for (const auto& [id, object] : reused_) adopt(id, object);
+  for (const NodeId id : kept_) ++slots_[id].uses;
   use_existing_code();
   import_names();
   refuse_shadowing_keys();

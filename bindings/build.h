@@ -25,6 +25,13 @@ class Builder {
   Builder& operator=(const Builder&) = delete;
   ~Builder();
 
+  /// Before `build`: takes `object` for a node that is on no cycle, instead of making one.
+  void reuse(NodeId id, nb::handle object) { reused_.emplace_back(id, nb::borrow(object)); }
+  /// Before `build`: holds on to the object of this node, for `kept`.
+  void keep(NodeId id) { kept_.push_back(id); }
+  /// Null if the node was never made.
+  nb::handle kept(NodeId id) const { return slots_[id].object; }
+
   /// Throws UntrustedError, before importing anything, if the plan has needs.
   nb::object build();
 
@@ -118,6 +125,8 @@ class Builder {
   nb::object loading_;
   nb::object hooks_ = nb::module_::import_("firkin._loading");
 
+  std::vector<std::pair<NodeId, nb::object>> reused_;
+  std::vector<NodeId> kept_;
   std::vector<Slot> slots_;
   std::vector<Stage> stages_;
   std::vector<NodeId> stack_;

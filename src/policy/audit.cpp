@@ -91,7 +91,7 @@ class Auditor {
     if (entry == nullptr && !needs_.contains(name)) need(id, id, "it is not in firkin's catalog");
     plan_.imports_.emplace_back(id, Plan::Import{entry ? entry->module : std::string(global.module),
                                                  entry ? entry->name : std::string(global.name),
-                                                 trust_.contains(name) ? name : ""});
+                                                 vouched_ || trust_.contains(name) ? name : ""});
   }
 
   void judge_object(NodeId id) {
