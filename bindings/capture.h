@@ -6,7 +6,7 @@
 
 #include "firkin/nodes.h"
 #include "graph/live_arrays.h"
-#include "node_table.h"
+#include "graph/node_table.h"
 #include "python.h"
 
 namespace firkin {

@@ -25,6 +25,7 @@ _LIBRARIES = {
     "collections": "stdlib",
     "fractions": "stdlib",
     "pathlib": "stdlib",
+    "pickle": "pickles",
     "re": "stdlib",
     "typing": "stdlib",
     "zoneinfo": "stdlib",

@@ -94,7 +94,7 @@ class BitGeneratorAdapter(Adapter[BitGenerator]):
         made: Any = cls(0 if seed_seq is None else seed_seq)
         if seed_seq is None and cls is np.random.MT19937:
             made._legacy_seeding(0)  # The way that RandomState comes to have no seed sequence.
-        elif seed_seq is None:
+        elif seed_seq is None and cls is np.random.Philox:
             made = cls(key=0)
         made.state = state
         return made  # type: ignore[no-any-return]
