@@ -4,6 +4,9 @@ firkin.dump(model, "model.firkin")
 model = firkin.load("model.firkin")
 """
 
+from importlib import import_module
+from types import ModuleType
+
 from firkin._api import audit, dump, dumps, inspect, load, loads
 from firkin._core import Limits
 from firkin._core import version as __version__
@@ -53,3 +56,10 @@ __all__ = [
     "loads",
     "register",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`firkin.parallel` needs no import of its own, and costs nothing until it is used."""
+    if name != "parallel":
+        raise AttributeError(f"module 'firkin' has no attribute {name!r}")
+    return import_module(f"firkin.{name}")
