@@ -6,6 +6,7 @@
 #include "firkin/audit.h"
 #include "firkin/file.h"
 #include "firkin/migrate.h"
+#include "firkin/signature.h"
 
 namespace firkin {
 
@@ -34,10 +35,27 @@ struct Inspection {
   /// The dotted names of the classes and functions in the model, sorted.
   std::vector<std::string> names;
   std::string tree;
+  bool has_sample = false;
+  /// Set by `inspect`.
+  Signature signature;
 };
+
+/// Also says who signed the file. A change to array data goes unnoticed, since none is read.
+Inspection inspect(const File& file, const Signers& signers, const OutlineOptions& options = {});
 
 /// Checks every byte of the file against its checksum, migrates the model, and judges it. The
 /// description and the limits in `migration` are set from the file.
-Plan audit(const File& file, const Trust& trust = {}, MigrateOptions migration = {});
+Plan audit(const File& file, const Trust& trust = {}, MigrateOptions migration = {},
+           Vouched vouched = Vouched::No);
+
+struct SignedPlan {
+  Plan plan;
+  Signature signature;
+};
+
+/// Like `audit`, but checks every byte against any signature too, and lets one from `signers` vouch
+/// for the model.
+SignedPlan audit_signed(const File& file, const Trust& trust, const Signers& signers,
+                        const MigrateOptions& migration = {});
 
 }  // namespace firkin

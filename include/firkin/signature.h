@@ -12,6 +12,9 @@ namespace firkin {
 
 /// The keys whose signature grants a file all the trust that it needs.
 struct Signers {
+  /// The public keys among `trust`, and the user's keyring.
+  static Signers of_user(const Trust& trust = {});
+
   std::vector<PublicKey> keys;
   /// Its own key and its trusted keys count too. It is read only when a signature is looked at.
   std::optional<Keyring> keyring;
@@ -45,8 +48,8 @@ struct Signature {
 /// Nothing is hashed for a model that needs no trust.
 class Admission {
  public:
-  /// Makes a plan from a file and its graph. `vouched` means that everything is granted.
-  using Judge = std::function<Plan(const File& file, Graph graph, bool vouched)>;
+  /// Makes a plan from a file and its graph.
+  using Judge = std::function<Plan(const File& file, Graph graph, Vouched vouched)>;
 
   Admission(File file, Signers signers, Judge judge);
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from firkin._findings import Finding
+    from firkin._verification import Verification
 
 
 class Error(Exception):
@@ -53,6 +54,8 @@ class PredictionMismatchError(Error):
     """A loaded model does not give the answers that it gave when it was saved."""
 
     __module__ = "firkin"
+    verification: "Verification"
+    """As `verify` gives it."""
 
 
 class DroppedWarning(UserWarning):

@@ -1,7 +1,9 @@
 """What `audit` and `inspect` return."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias
+
+SignatureStatus: TypeAlias = Literal["unsigned", "broken", "stranger", "trusted", "own"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,9 @@ class Audit:
     code: str
     """The stored code, as `firkin code` prints it."""
     _text: str
+    signer: str | None = None
+    """The public key that signed the file, if one did and nothing has changed since."""
+    signature: SignatureStatus = "unsigned"
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -39,7 +44,7 @@ class Audit:
 
     def __repr__(self) -> str:
         if self.safe:
-            return "Safe: it loads with no further trust."
+            return f"Safe: it loads with no further trust. {self._text}".rstrip()
         return f"Not safe to load without trust. {self._text}"
 
 
@@ -59,6 +64,11 @@ class Inspection:
     file_bytes: int
     array_bytes: int
     _text: str
+    has_sample: bool = False
+    """Whether there are rows for `verify` to replay."""
+    signer: str | None = None
+    """The public key that signed the file. Only `audit` also holds the arrays to the signature."""
+    signature: SignatureStatus = "unsigned"
 
     def __repr__(self) -> str:
         return self._text

@@ -7,7 +7,8 @@ namespace firkin::cli {
 
 Status run_inspect(const Request& request, const OutlineOptions& outline) {
   return for_each_file(request, [&](const std::string& path) {
-    const Inspection inspection(open_file(path, request.limits), outline);
+    const Inspection inspection =
+        inspect(open_file(path, request.limits), Signers::of_user(), outline);
     if (request.json) {
       fmt::print("{}\n", inspection.json());
     } else {

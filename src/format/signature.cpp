@@ -37,6 +37,14 @@ bool plainly_needs_trust(const Graph& graph) {
 
 }  // namespace
 
+Signers Signers::of_user(const Trust& trust) {
+  Signers signers{{}, Keyring::of_user()};
+  for (const std::string& item : trust) {
+    if (item.starts_with(PublicKey::kPrefix)) signers.keys.push_back(PublicKey::parse(item));
+  }
+  return signers;
+}
+
 Signature Signature::claimed_by(const File& file, const Signers& signers) {
   Signature found;
   const auto key = file.claimed_signer();
@@ -105,7 +113,7 @@ Admission::Admission(File file, Signers signers, Judge judge)
   // arrays are read. But it also rules out mapping, which the caller's own trust may still allow.
   const bool early = !file_.maps() && file_.claimed_signer() && plainly_needs_trust(graph);
   if (early && try_signature()) return;
-  plan_.emplace(judge_(file_, std::move(graph), false));
+  plan_.emplace(judge_(file_, std::move(graph), Vouched::No));
   if (!plan_->needs().empty()) try_signature();
 }
 
@@ -117,7 +125,7 @@ bool Admission::try_signature() {
     // Even a stranger's claim is checked, so that no message names a key that did not sign.
     File authentic = file_.authenticated(signature_.key);
     if (!signature_.grants()) return false;
-    plan_.emplace(judge_(authentic, authentic.read_graph(), true));
+    plan_.emplace(judge_(authentic, authentic.read_graph(), Vouched::Yes));
     file_ = std::move(authentic);
     vouched_ = true;
   } catch (const SignatureError&) {

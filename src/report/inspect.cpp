@@ -55,7 +55,8 @@ void append_members(std::string& text, const char* heading, const Json& object) 
 Inspection::Inspection(const File& file, const OutlineOptions& options)
     : format_version(file.format_version()),
       file_bytes(file.size()),
-      description(file.read_description()) {
+      description(file.read_description()),
+      has_sample(file.has_sample()) {
   parse_description(description);
   const Graph graph = file.read_graph();
   std::set<std::string> found;
@@ -77,6 +78,8 @@ std::string Inspection::text() const {
   }
   std::string text = fmt::format("{}: {}, holding {} of arrays\n", kind, human_size(file_bytes),
                                  human_size(array_bytes));
+  if (!signature.text().empty()) text += signature.text() + "\n";
+  if (has_sample) text += "It has sample rows, which `firkin verify` replays.\n";
   const Json packages = take_object(environment, "packages");
   const Json inferred = take_object(environment, "inferred");
   append_members(text, "Saved with", environment);
@@ -90,18 +93,21 @@ std::string Inspection::json() const {
   const Json all{{"format_version", format_version},
                  {"file_bytes", file_bytes},
                  {"array_bytes", array_bytes},
+                 {"has_sample", has_sample},
+                 {"signature", signature.status_name()},
+                 {"signer", signature.signer().empty() ? Json() : Json(signature.signer())},
                  {"names", names},
                  {"tree", tree}};
   // The description goes out as it came in, because parsing would round a large integer.
   return description.substr(0, description.rfind('}')) + "," + all.dump(-1, ' ', true).substr(1);
 }
 
-Plan audit(const File& file, const Trust& trust, MigrateOptions migration) {
+Plan audit(const File& file, const Trust& trust, MigrateOptions migration, Vouched vouched) {
   migration.description = [&file] { return file.read_description(); };
   migration.limits = file.limits();
   Graph graph = file.read_graph();
   migrate(graph, migration);
-  Plan plan(std::move(graph), trust, file.limits());
+  Plan plan(std::move(graph), trust, file.limits(), vouched);
   file.check_unread();
   return plan;
 }
