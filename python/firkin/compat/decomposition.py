@@ -14,6 +14,7 @@ from sklearn.decomposition import (
     SparsePCA,
 )
 from sklearn.linear_model import Lasso
+from sklearn.utils import check_array
 
 from firkin.compat import Kept
 from firkin.compat._rows import validated
@@ -39,7 +40,14 @@ class ShiftedInverseKernelPCA(Kept, KernelPCA):
 
 
 class UnscaledNMF(Kept, NMF):
-    """The `alpha` that 1.2 removed was not multiplied by the number of rows or columns."""
+    """The `alpha` that 1.2 removed was not multiplied by the number of rows or columns.
+
+    Before 0.23, NMF also took rows of either precision.
+    """
+
+    def transform(self, X: Any) -> Any:
+        rows = check_array(X, accept_sparse=("csr", "csc"), dtype=self.components_.dtype)
+        return super().transform(X.astype(rows.dtype) if hasattr(X, "columns") else rows)
 
     def _compute_regularization(self, X: Any) -> Any:
         return super()._compute_regularization(np.empty((1, 1)))

@@ -21,7 +21,15 @@ void record_progress(const Part& model) {
 }
 
 void k_means(Steps& steps) {
-  steps.at({0, 23}, kMeans).up(if_fitted("cluster_centers_", "_n_threads", 1));
+  for (const std::string_view base : words_of(kMeans)) {
+    steps.compat({"firkin.compat.cluster", fmt::format("Casting{}", base), "sklearn.cluster._kmeans",
+                  std::string(base), "taking rows of either precision"});
+  }
+  steps.at({0, 23}, kMeans).up([](const Part& model) {
+    if (!model.has("cluster_centers_")) return;
+    model.set("_n_threads", 1);
+    if (is_library_class(model)) model.keep_as("Casting" + model.class_name());
+  });
   steps.at({0, 24}, "MiniBatchKMeans")
       .renames("counts_", "_counts")
       .renames("init_size_", "_init_size")

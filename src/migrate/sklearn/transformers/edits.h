@@ -16,6 +16,11 @@ constexpr Release after_all_fixes(Release release) { return {release.series, rel
 /// The length of one axis of an array, a sparse matrix or a list, if it has that axis.
 std::optional<std::int64_t> extent(const Part& part, std::size_t axis);
 
+/// False for a subclass of the user's, which no compat class can stand in for.
+inline bool is_library_class(const Part& object) {
+  return object.dotted_name().starts_with("sklearn.");
+}
+
 /// Gives fitted objects `n_features_in_`, from an axis of `attribute`. Without it they would accept
 /// rows of any width.
 void inputs_from(Steps& steps, std::string_view classes, const std::string& attribute,

@@ -31,7 +31,7 @@ void fix_component_count(const Part& nmf) {
 void nmf(Steps& steps) {
   const char* way_out = "Fit an NMF with solver='cd' in its place.";
   steps.compat({kCompat, "UnscaledNMF", "sklearn.decomposition._nmf", "NMF",
-                "penalties that do not grow with the size of the data"});
+                "penalties that do not grow with the size of the data, and rows of either precision"});
   steps.at({0, 19}, "ProjectedGradientNMF").abandons(way_out);
   steps.at({0, 19}, "NMF")
       .up([=](const Part& model) {
@@ -41,6 +41,9 @@ void nmf(Steps& steps) {
       .adds("beta_loss", "frobenius")
       .removes("sparseness", none)
       .drops("nls_max_iter beta eta");
+  steps.at({0, 23}, "NMF").up([](const Part& model) {
+    if (model.has("components_") && is_library_class(model)) model.keep_as("UnscaledNMF");
+  });
   steps.at({0, 24}, "NMF").adds("regularization", "both");
   steps.at({1, 0}, "NMF").adds("alpha_W", 0.0).adds("alpha_H", "same");
   steps.at({1, 1}, "NMF").retires("init", "warn", none);

@@ -8,18 +8,52 @@ namespace {
 
 using namespace transformers;
 
-/// In a list of named members, None used to stand for `word`.
-Edit spelling_out_none(const std::string& name, const char* word) {
+/// Replaces the members of a Pipeline or FeatureUnion for which `replacement` gives something.
+void replace_members(const Part& owner,
+                     const std::function<std::optional<Given>(const Part&, bool is_last)>& replacement) {
+  const char* name = owner.is_a("Pipeline") ? "steps" : "transformer_list";
+  const auto old = owner[name].items();
+  std::vector<Given> members;
+  bool changed = false;
+  for (const Part& named : old) {
+    const auto other = replacement(named.item(1), members.size() + 1 == old.size());
+    members.emplace_back(other ? owner.make().tuple({named.item(0), *other}) : named);
+    changed |= other.has_value();
+  }
+  if (changed) owner.set(name, owner.make().list(members));
+}
+
+Edit spelling_out_none(const char* word) {
   return [=](const Part& owner) {
-    std::vector<Given> members;
-    bool changed = false;
-    for (const Part& member : owner[name].items()) {
-      const bool is_none = member.item(1).is_none();
-      members.emplace_back(is_none ? owner.make().tuple({member.item(0), word}) : member);
-      changed |= is_none;
-    }
-    if (changed) owner.set(name, owner.make().list(members));
+    replace_members(owner, [=](const Part& member, bool /*is_last*/) {
+      return member.is_none() ? std::optional<Given>(word) : std::nullopt;
+    });
   };
+}
+
+Part selector_over(const Part& model) {
+  Part selector = model.make().estimator(
+      "sklearn.feature_selection._from_model", "SelectFromModel",
+      {{"estimator", model}, {"threshold", none}, {"prefit", false}, {"norm_order", 1}});
+  if (!model.get("coef_").is_none() || !model.get("tree_").is_none() ||
+      extent(model.get("estimators_"), 0).value_or(0) != 0) {
+    selector.set("estimator_", model);
+  }
+  return selector;
+}
+
+/// In 0.18 these predictors also had a `transform`, which selected the important features.
+void wrap_selecting_predictors(const Part& owner) {
+  replace_members(owner, [&](const Part& member, bool is_last) -> std::optional<Given> {
+    const bool selects = member.is_a(
+        "DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier ExtraTreeRegressor "
+        "ExtraTreesClassifier ExtraTreesRegressor GradientBoostingClassifier "
+        "GradientBoostingRegressor LinearSVC LogisticRegression LogisticRegressionCV Perceptron "
+        "RandomForestClassifier RandomForestRegressor SGDClassifier SGDRegressor");
+    if (!selects || (is_last && owner.is_a("Pipeline"))) return std::nullopt;
+    owner.note("a predictor that selected features is now inside a SelectFromModel");
+    return selector_over(member);
+  });
 }
 
 void drop_bundled_cache(const Part& owner) {
@@ -72,20 +106,20 @@ void pipeline_steps(Steps& steps) {
   steps.compat({"firkin.compat.pipeline", "UncheckedPipeline", "sklearn.pipeline", "Pipeline",
                 "running although its last step does not show that it was fitted"});
   steps.at({0, 19}, "Pipeline").adds_for_fit("memory", none);
-  steps.at({0, 21}, "Pipeline").up(spelling_out_none("steps", "passthrough"));
+  steps.at({0, 19}, "Pipeline FeatureUnion").up(wrap_selecting_predictors);
+  steps.at({0, 21}, "Pipeline").up(spelling_out_none("passthrough"));
   steps.at({0, 21}, "Pipeline FeatureUnion").adds_for_fit("verbose", false);
   steps.at({0, 23}, "Pipeline AgglomerativeClustering FeatureAgglomeration").up(drop_bundled_cache);
   steps.at({1, 6}, "Pipeline").adds_for_fit("transform_input", none);
   steps.at({1, 8}, "Pipeline")
       .up([](const Part& pipeline) {
-        // A subclass of the user's is left to decide for itself.
-        if (pipeline.dotted_name() == "sklearn.pipeline.Pipeline" && would_seem_unfitted(pipeline)) {
+        if (is_library_class(pipeline) && would_seem_unfitted(pipeline)) {
           pipeline.keep_as("UncheckedPipeline");
         }
       })
       .down([](const Part& pipeline) { pipeline.stop_keeping(); });
 
-  steps.at({0, 24}, "FeatureUnion").up(spelling_out_none("transformer_list", "drop"));
+  steps.at({0, 24}, "FeatureUnion").up(spelling_out_none("drop"));
   steps.at({1, 5}, "FeatureUnion").adds("verbose_feature_names_out", true);
   steps.at({1, 9}, "FeatureUnion").drops_going_down("_transformers_feature_names_out");
 }

@@ -31,8 +31,8 @@ void tabulate_grid_scores(const Part& search) {
   std::vector<double> means;
   std::vector<std::vector<double>> scores;
   for (const Part& row : search["grid_scores_"].items()) {
-    Part fields = row.slot(ObjectNode::kArgs);
-    if (fields.size() == 1) fields = fields.item(0);  // As protocols 0 and 1 hold a tuple.
+    // Protocols 0 and 1 hold the plain tuple.
+    const Part fields = row.find("value").value_or(row.slot(ObjectNode::kArgs));
     candidates.emplace_back(fields.item(0));
     means.push_back(fields.item(1).number());
     scores.push_back(fields.item(2).numbers());

@@ -1,0 +1,25 @@
+"""Clustering, as older releases computed it."""
+
+from typing import Any
+
+from sklearn.cluster import KMeans, MiniBatchKMeans
+
+from firkin.compat import Kept
+
+
+class _Casting(Kept):
+    """Before 0.23, k-means took rows of either precision, whichever it was fitted on."""
+
+    cluster_centers_: Any
+
+    def _check_test_data(self, X: Any) -> Any:
+        rows = super()._check_test_data(X)  # type: ignore[misc]
+        return rows.astype(self.cluster_centers_.dtype, copy=False)
+
+
+class CastingKMeans(_Casting, KMeans):
+    __doc__ = _Casting.__doc__
+
+
+class CastingMiniBatchKMeans(_Casting, MiniBatchKMeans):
+    __doc__ = _Casting.__doc__
