@@ -30,6 +30,8 @@ class Environment(NamedTuple):
         helpers = ["six==1.16.0", "python-dateutil==2.8.2", "pytz==2023.3"]
         if self.python == "3.11":
             helpers += ["tzdata", "narwhals"]
+        if numbers(self.joblib) >= (1, 6):
+            helpers += ["cloudpickle"]
         return [f"scikit-learn=={self.sklearn}", *pinned, *helpers]
 
 

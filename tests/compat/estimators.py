@@ -59,6 +59,7 @@ def _public_names():
 
 def _is_estimator(name, value):
     concrete = inspect.isclass(value) and not inspect.isabstract(value) and "Base" not in name
+    concrete = concrete and name != "MultiOutputEstimator"
     return concrete and issubclass(value, BaseEstimator) and hasattr(value, "fit")
 
 
@@ -82,6 +83,8 @@ def _maker(cls):
             default = accepted.get(name)
             if isinstance(default, int) and default > _MOST_ITERATIONS and "TSNE" not in str(cls):
                 small[name] = _MOST_ITERATIONS
+        if cls.__name__.startswith("MiniBatch") and accepted.get("max_iter", 0) is None:
+            small["max_iter"] = 3
         if accepted.get("n_components") in (100, 256):
             small["n_components"] = 5
         small = dict((name, value) for name, value in small.items() if name in accepted)
