@@ -15,12 +15,19 @@ std::map<std::string, std::string, std::less<>> find_bases(const Plan& plan, con
   std::map<std::string, std::string, std::less<>> bases;
   if (!plan.needs().empty() || done.possible_subclasses.empty()) return bases;
   const nb::gil_scoped_acquire acquired;
+  const auto look_at = [&](const std::string& name, nb::handle type) {
+    std::string base = from_str(hook("library_base")(type));
+    if (!base.empty()) bases[name] = std::move(base);
+  };
+  for (const std::string& name : done.possible_subclasses) {
+    const nb::object given = stand_ins.attr("get")(to_str(name));
+    if (!given.is_none()) look_at(name, given);
+  }
   for (const auto& [id, wanted] : plan.imports()) {
-    if (wanted.trusted_as.empty() || !done.possible_subclasses.contains(wanted.trusted_as))
-      continue;
-    std::string base =
-        from_str(hook("library_base")(to_str(wanted.module), to_str(wanted.name), stand_ins));
-    if (!base.empty()) bases[wanted.trusted_as] = std::move(base);
+    if (done.possible_subclasses.contains(wanted.trusted_as) &&
+        !nb::cast<bool>(stand_ins.attr("__contains__")(to_str(wanted.trusted_as)))) {
+      look_at(wanted.trusted_as, hook("imported")(to_str(wanted.module), to_str(wanted.name)));
+    }
   }
   return bases;
 }

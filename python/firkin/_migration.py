@@ -3,7 +3,6 @@
 import functools
 import sys
 import warnings
-from collections.abc import Mapping
 
 from firkin import _core
 from firkin._names import resolve
@@ -31,12 +30,15 @@ def _distribution_version() -> str:
         return ""
 
 
-def library_base(module: str, name: str, stand_ins: Mapping[str, object]) -> str:
-    """The scikit-learn class, other than a mere interface, that a trusted class derives from."""
+def imported(module: str, name: str) -> object:
     try:
-        cls = stand_ins.get(f"{module}.{name}") or resolve(module, name)
+        return resolve(module, name)
     except Exception:
-        return ""  # The builder meets the same fault, and reports it with the path.
+        return None  # The builder meets the same fault, and reports it with the path.
+
+
+def library_base(cls: object) -> str:
+    """The scikit-learn class, other than a mere interface, that a trusted class derives from."""
     for base in cls.__mro__ if isinstance(cls, type) else ():
         is_interface = base.__name__.startswith(("Base", "_")) or base.__name__.endswith("Mixin")
         if base.__module__.startswith("sklearn.") and hasattr(base, "fit") and not is_interface:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "migrate/dating.h"
 #include "migrate/runner.h"
@@ -33,27 +32,15 @@ std::string assumed_version(const std::vector<std::string>& versions) {
   return newest;
 }
 
-/// Instances of other classes that have attributes, by class.
-std::set<std::string> possible_subclasses(const Workshop& workshop,
-                                          const std::vector<Subject>& subjects,
-                                          const std::string& installed) {
-  std::set<NodeId> classes;
-  for (const Subject& subject : subjects) {
-    const ObjectNode object(workshop.graph, subject.id);
-    if (subject.version != installed && object.how == How::New &&
-        workshop.graph.kind(object.state) == Kind::Dict && workshop.class_of(subject.id).empty()) {
-      classes.insert(object.callee);
-    }
-  }
-  std::set<std::string> names;
-  for (const NodeId id : classes) names.insert(GlobalNode(workshop.graph, id).dotted());
-  return names;
-}
-
 Migration run(Graph& graph, const MigrateOptions& options) {
   Traces traces(graph);
-  if (traces.names.empty() && !traces.has_other_objects) return {};
+  if (traces.names.empty() && traces.unlisted_classes.empty()) return {};
   if (traces.versions.empty()) traces.versions.push_back(recorded_version(options));
+  if (traces.names.empty() && traces.versions.front().empty() && options.bases.empty()) {
+    Migration nothing_yet;
+    nothing_yet.possible_subclasses = std::move(traces.unlisted_classes);
+    return nothing_yet;
+  }
 
   std::string installed = options.installed ? options.installed() : "";
   if (!Release::parse(installed)) installed = assumed_version(traces.versions);
@@ -62,9 +49,10 @@ Migration run(Graph& graph, const MigrateOptions& options) {
   Workshop workshop(graph, options, Release::parse(installed).value_or(kNewestKnown));
   move_names_up(workshop, traces.names);
   std::vector<Subject> subjects = find_subjects(graph, traces.versions.front());
-  auto others = possible_subclasses(workshop, subjects, installed);
   std::erase_if(subjects, [&](const Subject& subject) {
-    return subject.version == installed || workshop.class_of(subject.id).empty();
+    if (subject.version == installed || workshop.class_of(subject.id).empty()) return true;
+    traces.unlisted_classes.erase(Part(workshop, subject.id).dotted_name());
+    return false;
   });
 
   Runner runner(workshop, installed);
@@ -75,7 +63,7 @@ Migration run(Graph& graph, const MigrateOptions& options) {
     throw_over_limit("the migrated model has too many values", "max_nodes",
                      options.limits.max_nodes);
   }
-  done.possible_subclasses = std::move(others);
+  done.possible_subclasses = std::move(traces.unlisted_classes);
   return done;
 }
 

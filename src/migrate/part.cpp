@@ -59,7 +59,8 @@ std::string Part::class_name() const { return workshop_->class_of(id_); }
 
 std::string Part::dotted_name() const {
   const NodeId global = is_object() ? graph().child(id_, ObjectNode::kCallee) : id_;
-  return graph().kind(global) == Kind::Global ? GlobalNode(graph(), global).dotted() : "";
+  const bool named = graph().kind(global) == Kind::Global || graph().kind(global) == Kind::Code;
+  return named ? GlobalNode(graph(), global).dotted() : "";
 }
 
 bool Part::truth() const {

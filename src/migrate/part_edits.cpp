@@ -102,7 +102,7 @@ void Part::keep_as(std::string_view compat_class) const {
 }
 
 std::string Part::kept_as() const {
-  const std::string name = is_object() ? dotted_name() : "";
+  const std::string name = is_object() && !workshop_->is_subclass(id_) ? dotted_name() : "";
   return is_compat_module(name) ? name.substr(name.rfind('.') + 1) : "";
 }
 

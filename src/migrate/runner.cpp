@@ -87,8 +87,7 @@ Migration Runner::run(std::vector<Subject> subjects) {
   Migration done = report();
   for (const Subject& subject : subjects_) {
     const Part object(workshop_, subject.id);
-    const bool states_it = object.has(kVersionKey) || is_library_module(object.dotted_name());
-    if (subject.is_estimator && states_it)
+    if (subject.is_estimator && !workshop_.is_subclass(subject.id))
       attempt(subject, [&] { object.set(kVersionKey, installed_); });
   }
   return done;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "migrate/subclasses.h"
+#include "policy/catalog.h"
+
 namespace firkin::migration {
 namespace {
 
@@ -9,16 +12,11 @@ namespace {
 constexpr std::size_t kMaxVersionBytes = 64;
 constexpr std::size_t kMaxVersions = 64;
 
-bool is_ours(const Graph& graph, NodeId global) {
-  const std::string_view module = GlobalNode(graph, global).module;
-  return is_library_module(module) || is_compat_module(module);
-}
-
 bool is_instance(const Graph& graph, NodeId id) {
   if (graph.kind(id) != Kind::Object) return false;
   const ObjectNode object(graph, id);
   return (object.how == How::New || object.how == How::Call) &&
-         graph.kind(object.callee) == Kind::Global;
+         graph.kind(object.callee) != Kind::Object;
 }
 
 }  // namespace
@@ -39,12 +37,15 @@ std::string stated_version(const Graph& graph, NodeId id) {
 }
 
 Traces::Traces(const Graph& graph) {
+  std::set<NodeId> others;
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph.kind(id) < Kind::Global) continue;
-    if (graph.kind(id) == Kind::Global && is_ours(graph, id)) names.push_back(id);
+    if (is_library_class(graph, id)) names.push_back(id);
     if (!is_instance(graph, id)) continue;
-    if (!is_ours(graph, graph.child(id, ObjectNode::kCallee))) {
-      has_other_objects = true;
+    const ObjectNode object(graph, id);
+    if (!is_library_class(graph, object.callee)) {
+      if (object.how == How::New && graph.kind(object.state) == Kind::Dict)
+        others.insert(object.callee);
       continue;
     }
     std::string version = stated_version(graph, id);
@@ -52,6 +53,10 @@ Traces::Traces(const Graph& graph) {
         std::ranges::count(versions, version) == 0) {
       versions.push_back(std::move(version));
     }
+  }
+  for (const NodeId id : others) {
+    const GlobalNode type(graph, id);
+    if (find_entry(type.module, type.name) == nullptr) unlisted_classes.insert(type.dotted());
   }
 }
 
@@ -69,8 +74,9 @@ std::vector<Subject> find_subjects(const Graph& graph, const std::string& fallba
     seen[id] = true;
     frames.push_back({id});
     if (!is_instance(graph, id)) return;
-    std::string version =
-        is_ours(graph, graph.child(id, ObjectNode::kCallee)) ? stated_version(graph, id) : "";
+    std::string version = is_library_class(graph, graph.child(id, ObjectNode::kCallee))
+                              ? stated_version(graph, id)
+                              : "";
     const bool states_it = !version.empty();
     if (!states_it) version = owners.empty() ? fallback : owners.back().version;
     owners.push_back({id, {}, std::move(version), states_it});

@@ -11,8 +11,8 @@ struct Traces {
   std::vector<NodeId> names;
   /// The distinct versions that estimators state, in order of appearance.
   std::vector<std::string> versions;
-  /// Some object is of a class from elsewhere, and could derive from an estimator.
-  bool has_other_objects = false;
+  /// The dotted names of other classes that have instances, and so could derive from an estimator.
+  std::set<std::string> unlisted_classes;
 };
 
 /// The version that the Object `id` states, or empty.

@@ -1,6 +1,7 @@
 #include "migrate/workshop.h"
 
 #include "migrate/steps.h"
+#include "migrate/subclasses.h"
 
 namespace firkin::migration {
 
@@ -38,20 +39,21 @@ NodeId Workshop::node_for(const Given& given) {
 std::string Workshop::class_of(NodeId id) const {
   if (graph.kind(id) != Kind::Object) return {};
   const NodeId callee = graph.child(id, ObjectNode::kCallee);
-  if (graph.kind(callee) != Kind::Global) return {};
+  if (graph.kind(callee) == Kind::Object) return {};
   const GlobalNode type(graph, callee);
-  if (is_library_module(type.module)) return std::string(type.name);
-  if (is_compat_module(type.module)) {
+  if (is_library_class(graph, callee)) {
+    if (is_library_module(type.module)) return std::string(type.name);
     const Compat* compat = all_steps().find_compat(type.name);
     return compat != nullptr ? compat->base : "";
   }
-  const auto base = options.bases.find(type.dotted());
-  return base != options.bases.end() ? base->second : "";
+  const auto [base, added] = bases_.try_emplace(callee);
+  if (!added) return base->second;
+  const auto given = options.bases.find(type.dotted());
+  return base->second = given != options.bases.end() ? given->second : stored_base(graph, callee);
 }
 
 bool Workshop::is_subclass(NodeId id) const {
-  return !class_of(id).empty() &&
-         options.bases.contains(GlobalNode(graph, graph.child(id, ObjectNode::kCallee)).dotted());
+  return !class_of(id).empty() && !is_library_class(graph, graph.child(id, ObjectNode::kCallee));
 }
 
 void Workshop::enrol(NodeId id, bool is_estimator) {

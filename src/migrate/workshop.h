@@ -60,6 +60,7 @@ class Workshop {
  private:
   std::map<std::string, NodeId, std::less<>> texts_;
   std::map<std::pair<NodeId, NodeId>, NodeId> globals_;
+  mutable std::unordered_map<NodeId, std::string> bases_;
 };
 
 inline bool is_library_module(std::string_view module) { return module.starts_with("sklearn."); }

@@ -111,7 +111,14 @@ HistogramTreeView::HistogramTreeView(const Value& predictor) : nodes_(predictor[
   const auto is_leaf = nodes_.field<std::uint8_t>("is_leaf", "|u1");
   const auto left = nodes_.field<std::uint32_t>("left", "<u4");
   const auto right = nodes_.field<std::uint32_t>("right", "<u4");
-  const auto feature = nodes_.field<std::int64_t>("feature_idx", "<i8");
+  // 1.3.0 has four bytes for it, and so has a machine of 32 bits.
+  const std::string_view feature_type =
+      DTypeNode(predictor.graph(), nodes_.fields()[2].dtype).code();
+  const bool narrow = feature_type == "<u4" || feature_type == "<i4";
+  const auto narrow_features =
+      narrow ? nodes_.field<std::int32_t>("feature_idx", feature_type) : Column<std::int32_t>();
+  const auto wide_features =
+      narrow ? Column<std::int64_t>() : nodes_.field<std::int64_t>("feature_idx", "<i8");
   const auto is_categorical = nodes_.field<std::uint8_t>("is_categorical", "|u1");
   const auto bitset = nodes_.field<std::uint32_t>("bitset_idx", "<u4");
   Links links(count);
@@ -119,15 +126,16 @@ HistogramTreeView::HistogramTreeView(const Value& predictor) : nodes_(predictor[
     if (is_leaf[node] != 0) continue;
     links.add(node, left[node]);
     links.add(node, right[node]);
-    if (feature[node] < 0 || feature[node] >= INT32_MAX) {
-      invalid("node {} splits on feature {}", node, feature[node]);
+    const std::int64_t feature = narrow ? narrow_features[node] : wide_features[node];
+    if (feature < 0 || feature >= INT32_MAX) {
+      invalid("node {} splits on feature {}", node, feature);
     }
-    features_used_ = std::max(features_used_, feature[node] + 1);
+    features_used_ = std::max(features_used_, feature + 1);
     if (is_categorical[node] == 0) continue;
     if (bitset[node] >= bitsets) {
       invalid("node {} uses category set {}, but there are {}", node, bitset[node], bitsets);
     }
-    categorical_features_.insert(feature[node]);
+    categorical_features_.insert(feature);
   }
 }
 

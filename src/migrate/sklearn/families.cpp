@@ -3,6 +3,7 @@
 namespace firkin::migration {
 
 void add_families(Steps& steps) {
+  base_steps(steps);
   tree_steps(steps);
   forest_steps(steps);
   isolation_forest_steps(steps);

@@ -8,6 +8,7 @@ namespace firkin::migration {
 void add_families(Steps& steps);
 
 void adaboost_steps(Steps& steps);
+void base_steps(Steps& steps);
 void distance_steps(Steps& steps);
 void forest_steps(Steps& steps);
 void gradient_boosting_steps(Steps& steps);

@@ -73,6 +73,7 @@ Part make_priors(const Maker& make, const std::vector<double>& priors) {
   std::iota(classes.begin(), classes.end(), 0);
   return make.estimator("sklearn.dummy", "DummyClassifier",
                         {{"strategy", "prior"},
+                         {"_strategy", "prior"},
                          {"random_state", none},
                          {"constant", none},
                          {"sparse_output_", false},

@@ -22,14 +22,16 @@ constexpr std::array<RecordField, 13> kNodeLayout{{{"value", "<f8"},
                                                    {"bin_threshold", "|u1"},
                                                    {"is_categorical", "|u1"},
                                                    {"bitset_idx", "<u4"}}};
-enum Field : std::uint8_t { kCount = 1, kMissingGoLeft = 4, kLeft, kRight, kIsLeaf = 9 };
+enum Field : std::uint8_t { kCount = 1, kFeature, kMissingGoLeft = 4, kLeft, kRight, kIsLeaf = 9 };
 
 /// The last bin is kept for missing values.
 constexpr std::int64_t kMostBins = 255;
 
 /// The layouts of 0.21 to 1.2 each only add to the last, so one conversion serves them all.
-void update_nodes(const Part& predictor) {
-  Records nodes(predictor["nodes"], kNodeLayout);
+void update_nodes(const Part& predictor, std::string_view feature_type) {
+  auto layout = kNodeLayout;
+  layout[kFeature].code = feature_type;
+  Records nodes(predictor["nodes"], layout);
   for (std::int64_t node = 0; !nodes.had(kMissingGoLeft) && node < nodes.size(); ++node) {
     if (nodes.integer(node, kIsLeaf) != 0) continue;
     const bool left_is_larger = nodes.integer(nodes.integer(node, kLeft), kCount) >
@@ -183,7 +185,11 @@ void histogram_boosting_steps(Steps& steps) {
   steps.at({1, 2}, regressor)
       .retires("loss", "least_squares", "squared_error")
       .retires("loss", "least_absolute_deviation", "absolute_error");
-  steps.at({1, 3}, "TreePredictor").up(update_nodes);
+  const Edit with_narrow_features = [](const Part& predictor) { update_nodes(predictor, "<u4"); };
+  steps.at({1, 3}, "TreePredictor").up(with_narrow_features);
+  steps.at({1, 3, 1}, "TreePredictor")
+      .up([](const Part& predictor) { update_nodes(predictor, "<i8"); })
+      .down(with_narrow_features);
   // Each fit makes its own scorer.
   steps.at({1, 3}, both).drops("_scorer");
   steps.at({1, 3}, classifier)

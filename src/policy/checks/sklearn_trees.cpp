@@ -2,6 +2,7 @@
 #include <array>
 
 #include "models/tree.h"
+#include "policy/catalog.h"
 #include "policy/checks/checks.h"
 
 // Trees, and the estimators that hand rows to them.
@@ -71,8 +72,14 @@ void check_bagging(const Value& ensemble) {
   }
 }
 
+/// A class in `firkin.compat` counts as its base, whose group it is in.
 bool is_one_of(const Value& object, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, object.class_name()) != names.end();
+  if (object.class_name().empty()) return false;
+  const GlobalNode type(object.graph(), ObjectNode(object.graph(), object.id()).callee);
+  const Entry* entry = find_entry(type.module, type.name);
+  return entry != nullptr && std::ranges::any_of(names, [&](std::string_view name) {
+           return entry->groups.contains(std::string("sklearn.").append(name));
+         });
 }
 
 /// The columns of what `model` predicts, or of its probabilities, if firkin can be sure of them and
@@ -96,12 +103,12 @@ std::optional<std::int64_t> output_width(const Value& model, bool probabilities)
                ? std::optional(1)
                : std::nullopt;
   }
-  if (model.class_name() == "LogisticRegression") {
+  if (is_one_of(model, {"LogisticRegression"})) {
     const std::int64_t rows = model["coef_"].shape(2)[0];
     model["intercept_"].expect_shape({rows});
     return rows == 1 ? 2 : rows;
   }
-  if (model.class_name() == "DummyClassifier")
+  if (is_one_of(model, {"DummyClassifier"}))
     model["class_prior_"].expect_shape({model["n_classes_"].integer()});
   const bool counted =
       is_one_of(model, {"DummyClassifier", "RandomForestClassifier", "ExtraTreesClassifier"});
@@ -122,12 +129,17 @@ void check_gradient_boosting(const Value& booster) {
     if (signature.classes != std::vector<std::int64_t>{1})
       invalid("one of its trees has several outputs");
   }
-  if (booster["n_trees_per_iteration_"].integer() != per_stage) {
-    invalid("it has {} trees in each stage, but states {}", per_stage,
-            booster["n_trees_per_iteration_"].integer());
+  // In 1.3 the loss holds the count. An object that has both could be built for either release.
+  const Value loss = booster["_loss"];
+  const auto own_count = booster.find("n_trees_per_iteration_");
+  for (const auto& count : {own_count, own_count ? loss.find("K") : loss["K"]}) {
+    if (count && count->integer() != per_stage) {
+      invalid("it has {} trees in each stage, but states {}", per_stage, count->integer());
+    }
   }
   const bool classifier = booster.class_name().ends_with("Classifier");
-  if (per_stage != 1 && !(classifier && booster["_loss"].class_name() == "HalfMultinomialLoss")) {
+  if (per_stage != 1 &&
+      !(classifier && is_one_of(loss, {"HalfMultinomialLoss", "MultinomialDeviance"}))) {
     invalid("it has {} trees in each stage, but its loss is for one", per_stage);
   }
   const Value init = booster["init_"];
