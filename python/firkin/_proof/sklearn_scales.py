@@ -7,7 +7,7 @@ import numpy as np
 from firkin._proof.calling import is_a
 from firkin._proof.table import Array, Table
 
-# Points in the space of the input. Only their mean and spread are used, since some are training rows.
+# Points in the space of the input. Some are training rows, so none is used as it is.
 _POINTS = (
     "quantiles_",
     "cluster_centers_",
@@ -22,7 +22,6 @@ _POINTS = (
     "X_",
 )
 _CENTERS = ("mean_", "center_", "location_", "_x_mean", "statistics_")
-_ENOUGH_POINTS = 256
 _ENOUGH_NODES = 4096
 
 
@@ -84,10 +83,12 @@ def _numbers(table: Table, model: Any, known: dict[str, Any]) -> Array | None:
     if "bsplines_" in known:
         return dice.between(*np.transpose([b.t[[b.k, -b.k - 1]] for b in model.bsplines_]))
     for name in _POINTS:
-        points = known.get(name)
-        if getattr(points, "ndim", 0) == 2 and points.shape[1] == table.width:  # type: ignore[union-attr]
-            if (numbers := _among(table, points)) is not None:
-                return numbers
+        shape = getattr(known.get(name), "shape", ())
+        if len(shape) == 2 and shape[0] and shape[1] == table.width:
+            bounded = is_a(model, "sklearn", "RadiusNeighborsMixin") and "n_neighbors" not in known
+            return _among(table, known[name], model.radius if bounded else np.inf)
+    if is_a(model, "sklearn", "Binarizer"):
+        return dice.around(np.full(table.width, model.threshold), 0)
     for name in _CENTERS:
         if np.shape(known.get(name, 0)) == (table.width,):
             return dice.around(known[name], 2 * _deviation(known))
@@ -100,15 +101,21 @@ def _numbers(table: Table, model: Any, known: dict[str, Any]) -> Array | None:
     return None
 
 
-def _among(table: Table, points: Any) -> Array | None:
-    # A long sparse matrix is cut before it is made dense.
-    most = max(2, min(_ENOUGH_POINTS, (1 << 20) // table.width))
-    if not points.shape[0]:
-        return None
+def _among(table: Table, points: Any, radius: float) -> Array:
+    """Rows that lie on the way from one point to another, and off the line between them."""
+    dice = table.dice
     points = points.tocsr() if hasattr(points, "tocsr") else points
-    points = points[:: -(-points.shape[0] // most)]
-    points = np.asarray(points.toarray() if hasattr(points, "toarray") else points, float)
-    return table.dice.around(np.nanmean(points, axis=0), 1.5 * np.nanstd(points, axis=0))
+    starts = dice.random.randint(points.shape[0], size=dice.rows)
+    ends = (starts + dice.random.randint(1, max(2, points.shape[0]), dice.rows)) % points.shape[0]
+    one, other = (
+        np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, float)
+        for rows in (points[starts], points[ends])
+    )
+    steps = (other - one) * dice.between(np.full(table.width, 0.1), 0.7)
+    steps = np.where(steps.any(axis=1, keepdims=True), steps, np.abs(one) / 4 + 0.25)
+    # Beyond its radius a model has no neighbours, and gives no answer.
+    steps *= np.minimum(1, 0.9 * radius / np.abs(steps).sum(axis=1, keepdims=True))
+    return np.asarray(one + steps)
 
 
 def _deviation(known: dict[str, Any]) -> Any:
