@@ -61,8 +61,11 @@ def _loading(name: str, **keywords: Any) -> Callable[[Path], Callable[[], Any]]:
 
 
 def _firkin(name: str, mmap: bool = False, **options: Any) -> Peer:
+    # Figures must not depend on whether whoever runs this has a key.
     return Peer(
-        name, partial(firkin.dump, **options), lambda path: partial(firkin.load, path, mmap=mmap)
+        name,
+        partial(firkin.dump, sign=False, **options),
+        lambda path: partial(firkin.load, path, mmap=mmap),
     )
 
 
@@ -141,7 +144,7 @@ _FIRKIN_MAPPED = _firkin("firkin, none, mmap", mmap=True, sample=False, compress
 _FIRKIN_MAX = _firkin("firkin, max", sample=False, compress="max")
 _FIRKIN_SAMPLED = _firkin("firkin, defaults")
 _IN_MEMORY = (
-    _in_memory("firkin, in memory", partial(firkin.dumps, sample=False), firkin.loads),
+    _in_memory("firkin, in memory", partial(firkin.dumps, sample=False, sign=False), firkin.loads),
     _in_memory("pickle, in memory", partial(pickle.dumps, protocol=5), pickle.loads),
 )
 

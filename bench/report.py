@@ -55,6 +55,16 @@ def _targets(run: Mapping[str, Results]) -> str:
     return _table("llrl", ("workload", "target", "measured", "outcome"), rows)
 
 
+def _sample_cost(results: Results) -> str:
+    bare, sampled = (results.figures.get(name) for name in ("firkin", "firkin, defaults"))
+    if bare is None or sampled is None or sampled.size == bare.size:
+        return ""
+    return (
+        f"The default's sample rows add {size_text(sampled.size - bare.size)}, and "
+        f"{time_text(max(0, sampled.save - bare.save))} to a save."
+    )
+
+
 def workload_section(name: str, results: Results) -> str:
     title = next(workload.title for workload in WORKLOADS if workload.name == name)
     heading = f"### {name}: {title}"
@@ -78,7 +88,8 @@ def workload_section(name: str, results: Results) -> str:
     for peer, reason in results.absent.items():
         peers_by_reason.setdefault(reason, []).append(peer)
     absent = "\n".join(f"- {'; '.join(peers)}: {why}." for why, peers in peers_by_reason.items())
-    return "\n\n".join(filter(None, (heading, _table("lrrrrrrl", head, rows), absent)))
+    table = _table("lrrrrrrl", head, rows)
+    return "\n\n".join(filter(None, (heading, table, _sample_cost(results), absent)))
 
 
 def markdown(run: Mapping[str, Results], threads: int) -> str:

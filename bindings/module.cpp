@@ -56,6 +56,8 @@ void bind_reports(nb::module_& module) {
       .def_ro("description", &Inspection::description)
       .def_ro("names", &Inspection::names)
       .def_ro("tree", &Inspection::tree)
+      .def_ro("has_sample", &Inspection::has_sample)
+      .def_ro("signature", &Inspection::signature)
       .def("text", &Inspection::text);
   module.def("describe_needs", describe_needs);
   module.def("parse_trust_file",
@@ -77,4 +79,6 @@ NB_MODULE(_core, module) {
   bind_reports(module);
   bind_migration(module);
   bind_loading(module);
+  bind_signing(module);
+  bind_proof(module);
 }

@@ -6,7 +6,9 @@
 namespace firkin {
 
 void bind_loading(nb::module_& module);
+void bind_proof(nb::module_& module);
 void bind_saving(nb::module_& module);
+void bind_signing(nb::module_& module);
 void bind_transport(nb::module_& module);
 
 }  // namespace firkin

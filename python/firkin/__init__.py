@@ -7,7 +7,7 @@ model = firkin.load("model.firkin")
 from importlib import import_module
 from types import ModuleType
 
-from firkin._api import audit, dump, dumps, inspect, load, loads
+from firkin._api import audit, dump, dumps, inspect, load, loads, verify
 from firkin._core import Limits
 from firkin._core import version as __version__
 from firkin._errors import (
@@ -26,11 +26,14 @@ from firkin._findings import Finding, Report
 from firkin._migration import MigrationWarning
 from firkin._registry import register
 from firkin._reports import Audit, Inspection, Need
+from firkin._signing import UnsignedWarning
 from firkin._transport import clone
+from firkin._verification import Comparison, UncheckedWarning, Verification
 
 __all__ = [
     "Audit",
     "CodeChangedWarning",
+    "Comparison",
     "CorruptFileError",
     "DroppedWarning",
     "Error",
@@ -43,8 +46,11 @@ __all__ = [
     "Need",
     "PredictionMismatchError",
     "Report",
+    "UncheckedWarning",
     "UnsavableError",
+    "UnsignedWarning",
     "UntrustedError",
+    "Verification",
     "__version__",
     "audit",
     "clone",
@@ -55,6 +61,7 @@ __all__ = [
     "load",
     "loads",
     "register",
+    "verify",
 ]
 
 

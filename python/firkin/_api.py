@@ -1,31 +1,33 @@
 """The public functions that save, load and look at a model."""
 
 import json
-import warnings
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from firkin import _core, _description, _files, _findings, _migration, _options, _trust
+from firkin import _core, _description, _files, _findings, _options, _reading, _signing, _trust
 from firkin._core import Limits
-from firkin._errors import IncompatibleError
 from firkin._files import Readable, Writable
 from firkin._findings import Report
-from firkin._loading import Loading
 from firkin._options import Compress
+from firkin._reading import Verify
 from firkin._reports import Audit, Inspection, Need
 from firkin._saving import Exclude, Saving
+from firkin._signing import Sign
 from firkin._trust import Trust
+from firkin._verification import Verification
+
+_MODEL_LIBRARIES = frozenset(("sklearn", "xgboost", "lightgbm", "firkin"))
 
 
 def dump(
     obj: object,
     file: Writable,
     *,
-    sample: Literal[False] | None = None,
+    sample: object = None,
     metadata: Mapping[str, Any] | None = None,
     compress: Compress = "auto",
     exclude: Exclude = (),
-    sign: Literal[False] | None = None,
+    sign: Sign = None,
 ) -> Report:
     """Save `obj` to a path or a binary file object, and report what was recreated or dropped.
 
@@ -34,32 +36,32 @@ def dump(
     Args:
         obj: A model, or anything else that follows Python's pickling protocols.
         file: A path, or a file object that is open for writing bytes.
-        sample: False or None. No rows are stored with the model.
+        sample: Rows that the model accepts. A few are stored with its outputs, for `load` and
+            `verify` to check. None makes rows up where that is possible, and False stores none.
         metadata: JSON values to keep with the model, such as scores or a reference to its data.
         compress: "auto", "none" or "max". All are lossless. joblib's spellings work too.
         exclude: What to save as None: paths such as "callbacks[*].batches", and classes.
-        sign: False or None. The file is not signed.
+        sign: None signs with your key, if you have one and the model is yours. False never signs.
+            True, or a private key as a path or PEM text, signs whatever the model holds.
 
     Raises:
         UnsavableError: Something in `obj` cannot be saved. The message lists all of it.
     """
-    _options.refuse_unsupported(sample=sample, sign=sign)
     with _files.naming(file, "save"):
-        return _save(obj, _files.target_for(file), metadata, compress, exclude)[1]
+        return _save(obj, _files.target_for(file), sample, metadata, compress, exclude, sign)[1]
 
 
 def dumps(
     obj: object,
     *,
-    sample: Literal[False] | None = None,
+    sample: object = None,
     metadata: Mapping[str, Any] | None = None,
     compress: Compress = "auto",
     exclude: Exclude = (),
-    sign: Literal[False] | None = None,
+    sign: Sign = None,
 ) -> bytes:
     """Return the bytes that `dump` would write."""
-    _options.refuse_unsupported(sample=sample, sign=sign)
-    data, _ = _save(obj, None, metadata, compress, exclude)
+    data, _ = _save(obj, None, sample, metadata, compress, exclude, sign)
     assert data is not None
     return data
 
@@ -68,7 +70,7 @@ def load(
     file: Readable,
     *,
     trust: Trust = (),
-    verify: Literal["auto", False] = "auto",
+    verify: Verify = "auto",
     mmap: bool = False,
     mmap_mode: Literal["r", "c"] | None = None,
     only: str | None = None,
@@ -81,9 +83,10 @@ def load(
     Args:
         file: A path, or a file object, which is read from its position to its end.
         trust: What may be imported and called beyond firkin's catalog: dotted names, digests of
-            stored code, live classes or functions, or the `Path` of a trust file. `audit` says what a file needs.
-        verify: "auto" or False. Files hold no predictions to replay, so the two are alike.
-            Checksums are always verified.
+            stored code, public keys, live classes or functions, or the `Path` of a trust file.
+            `audit` says what a file needs. The keys of `firkin trust list` always count.
+        verify: Whether to replay the file's sample rows. "auto" does if a version has changed
+            since the save. Checksums are always verified.
         mmap: Return uncompressed arrays as shared, read-only views of the file. Their checksums are
             verified now; a later change to the file is not noticed.
         mmap_mode: joblib's spelling: "r" is `mmap=True`, and "c" loads writable copies.
@@ -95,20 +98,21 @@ def load(
         UntrustedError: The model needs names that `trust` lacks. The message lists all of them.
         CorruptFileError: The file is damaged or foreign, or holds an impossible model.
         IncompatibleError: The installed libraries, or this firkin, cannot rebuild the model.
+        PredictionMismatchError: The model no longer gives the outputs that were stored with it.
         LimitError: The model exceeds `limits`.
     """
     _options.check_reading(verify, only)
     mapped = _options.wants_mapping(mmap, mmap_mode)
     grants = _trust.parse(trust)
     with _files.naming(file, "load"):
-        return _load(_files.open_file(file, limits, mapped), grants, only, mapped)
+        return _reading.load(_files.open_file(file, limits, mapped), grants, verify, only, mapped)
 
 
 def loads(
     data: bytes | bytearray | memoryview,
     *,
     trust: Trust = (),
-    verify: Literal["auto", False] = "auto",
+    verify: Verify = "auto",
     only: str | None = None,
     limits: Limits | None = None,
 ) -> Any:
@@ -116,16 +120,27 @@ def loads(
     _options.check_reading(verify, only)
     grants = _trust.parse(trust)
     with _files.naming(None, "load"):
-        return _load(_files.open_bytes(data, limits), grants, only, False)
+        return _reading.load(_files.open_bytes(data, limits), grants, verify, only, False)
+
+
+def verify(file: Readable, trust: Trust = (), *, limits: Limits | None = None) -> Verification:
+    """Check every byte of a file, and say whether its model gives the outputs stored with it.
+
+    If there are sample rows, the model is loaded, and this raises what `load` would.
+    """
+    grants = _trust.parse(trust)
+    with _files.naming(file, "verify"):
+        return _reading.verify(_files.open_file(file, limits), grants)
 
 
 def audit(file: Readable, *, trust: Trust = (), limits: Limits | None = None) -> Audit:
     """Say what `load` would need to be trusted with, beyond `trust`. Imports and runs nothing."""
     grants = _trust.parse(trust)
     with _files.naming(file, "audit"):
-        needs, code = _files.open_file(file, limits).audit(grants.names)
+        needs, code, signature = _files.open_file(file, limits).audit(grants.names)
     findings = tuple(Need(need.name, need.path, need.reason, need.uses) for need in needs)
-    return Audit(findings, code, _core.describe_needs(needs) if needs else "")
+    text = "\n".join(filter(None, (_core.describe_needs(needs) if needs else "", signature.text)))
+    return Audit(findings, code, text, signature.signer or None, signature.status)
 
 
 def inspect(file: Readable, *, limits: Limits | None = None) -> Inspection:
@@ -141,6 +156,9 @@ def inspect(file: Readable, *, limits: Limits | None = None) -> Inspection:
         format_version=found.format_version,
         file_bytes=found.file_bytes,
         array_bytes=found.array_bytes,
+        has_sample=found.has_sample,
+        signer=found.signature.signer or None,
+        signature=found.signature.status,
         _text=found.text(),
     )
 
@@ -148,31 +166,25 @@ def inspect(file: Readable, *, limits: Limits | None = None) -> Inspection:
 def _save(
     obj: object,
     target: object,
+    sample: object,
     metadata: Mapping[str, Any] | None,
     compress: Compress,
     exclude: Exclude,
+    sign: Sign,
 ) -> tuple[bytes | None, Report]:
     compression, describe = _options.compression(compress), _description.writer(metadata)
+    key, why_unsigned = _signing.key_given(sign), ""
     saving = Saving(exclude)
     capture, report = _findings.capture_whole(obj, saving)
-    data = capture.write(target, compression, describe(capture.packages))
+    packages, borrowed = capture.packages, saving.holds_borrowed_code
+    rows = b""
+    if sample is not False and (sample is not None or packages & _MODEL_LIBRARIES):
+        from firkin._proof.recording import record
+
+        rows = record(sample, capture, borrowed)
+    if sign is None:
+        key, why_unsigned = _signing.automatic_key(capture, borrowed)
+    data = capture.write(target, compression, describe(packages), rows, key)
     report.warn(stacklevel=3)
+    _signing.warn_unsigned(why_unsigned, stacklevel=3)
     return data, report
-
-
-def _load(file: _core.File, grants: _trust.Grants, only: str | None, mapped: bool) -> Any:
-    loading = Loading(grants.stand_ins, borrowed=True)
-    try:
-        model, mapped_any, migration = file.load(grants.names, loading, only or "")
-    except IncompatibleError as error:
-        error.args = (f"{error}{_description.differences(file)}",)
-        raise
-    _migration.announce(migration, checked=False, stacklevel=3)
-    loading.warn(stacklevel=3)
-    if mapped and not mapped_any:
-        warnings.warn(
-            "nothing in this file could be mapped, so it was loaded into memory. To map its "
-            'arrays, save it with compress="none" and load it from a path.',
-            stacklevel=3,
-        )
-    return model

@@ -1,6 +1,6 @@
 import enum
 from collections.abc import Sequence, Set
-from typing import Any, final
+from typing import Any, Literal, final
 
 version: str
 
@@ -45,7 +45,22 @@ class Need:
     reason: str
     uses: int
 
+class Signature:
+    status: Literal["unsigned", "broken", "stranger", "trusted", "own"]
+    signer: str
+    text: str
+
+class PrivateKey:
+    @staticmethod
+    def from_pem(text: bytes, /) -> PrivateKey: ...
+    @staticmethod
+    def read(path: bytes, /) -> PrivateKey: ...
+    @staticmethod
+    def own() -> PrivateKey | None: ...
+
 class Inspection:
+    has_sample: bool
+    signature: Signature
     format_version: int
     file_bytes: int
     array_bytes: int
@@ -60,26 +75,60 @@ class Migration:
     summary: str
 
 class File:
+    has_sample: bool
     @staticmethod
     def from_path(path: bytes, limits: Limits, mapped: bool, /) -> File: ...
     @staticmethod
     def from_descriptor(descriptor: int, offset: int, limits: Limits, mapped: bool, /) -> File: ...
     @staticmethod
     def from_buffer(data: object, limits: Limits, /) -> File: ...
-    def load(
-        self, trust: Set[str], loading: object, only: str, /
-    ) -> tuple[Any, bool, Migration]: ...
-    def audit(self, trust: Set[str], /) -> tuple[list[Need], str]: ...
+    def check(self) -> None: ...
+    def reopened(self) -> File: ...
+    def audit(self, trust: Set[str], /) -> tuple[list[Need], str, Signature]: ...
     def inspect(self) -> Inspection: ...
+
+class Load:
+    is_own: bool
+    is_vouched: bool
+    mapped_any: bool
+    migration: Migration
+    signature: Signature
+    def __init__(
+        self,
+        file: File,
+        trust: Set[str],
+        stand_ins: dict[str, object],
+        only: str,
+        will_replay: bool,
+        as_copy: bool,
+        /,
+    ) -> None: ...
+    def build(self, loading: object, /) -> Any: ...
+    def try_signature(self) -> bool: ...
+    def reopened(self) -> File: ...
 
 class Capture:
     packages: set[str]
     def __init__(self, model: object, saving: object) -> None: ...
     def findings(self) -> tuple[list[Any], list[Any], list[tuple[str, str]], list[str]]: ...
     def write(
-        self, target: object, compression: Compression, description: bytes
+        self,
+        target: object,
+        compression: Compression,
+        description: bytes,
+        sample: bytes = b"",
+        signer: PrivateKey | None = None,
     ) -> bytes | None: ...
 
 def unpack(data: object, loading: object, /) -> Any: ...
 def describe_needs(needs: Sequence[Need], /) -> str: ...
 def parse_trust_file(text: bytes, /) -> set[str]: ...
+def find_loan(capture: Capture, /) -> str: ...
+def needs_trust(capture: Capture, /) -> bool: ...
+def find_models(capture: Capture, libraries_only: bool) -> list[str]: ...
+def copy_part(
+    capture: Capture, path: str, with_trust: bool, loading: object, /
+) -> tuple[Any, bool, list[Any]]: ...
+def encode_sample(capture: Capture, /) -> bytes: ...
+def read_sample(file: File, loading: object, /) -> list[Any]: ...
+def recorded_versions(file: File, /) -> dict[str, str]: ...

@@ -16,6 +16,8 @@ _DISTRIBUTIONS = {
     "sklearn": "scikit-learn",
     **{name: name for name in ("numpy", "scipy", "pandas", "pyarrow", "xgboost", "lightgbm")},
 }
+_MODULES = {distribution: module for module, distribution in _DISTRIBUTIONS.items()}
+_RUNNING = {"python": sys.version.split()[0], "firkin": _core.version}
 _MAX_DEPTH = 100
 
 
@@ -27,34 +29,53 @@ def writer(metadata: Mapping[str, Any] | None) -> Callable[[set[str]], bytes]:
     return lambda modules: (
         b'{"environment":%b,"metadata":%b}'
         % (
-            _environment(frozenset(modules)),
+            _environment(frozenset((module, _declared(module)) for module in modules)),
             text,
         )
     )
 
 
-def differences(file: _core.File) -> str:
-    """A sentence on the packages that are not as they were when the file was saved, if any."""
+def changes(file: _core.File) -> list[str]:
+    """A phrase for Python, firkin and each package whose version is not the recorded one."""
     try:
-        recorded = json.loads(file.inspect().description)["environment"].get("packages")
+        recorded = _core.recorded_versions(file)
     except Error:
-        return ""
-    changes = [
-        f"{name!a} was {version!a} and is {_installed(name) or 'not installed'}".replace("'", "")
-        for name, version in (recorded.items() if isinstance(recorded, dict) else ())
-        if _installed(name) != version
+        return []
+    return [
+        f"{name} was {version} and is {now or 'not installed'}"
+        for name, version in recorded.items()
+        if (now := _version_of(name)) != version
     ]
-    return f" Since it was saved: {'; '.join(changes)}." if changes else ""
+
+
+def differences(file: _core.File) -> str:
+    """A sentence on what is not as it was when the file was saved, if anything."""
+    found = changes(file)
+    return f" Since it was saved: {'; '.join(found)}." if found else ""
+
+
+def _version_of(name: str) -> str | None:
+    if name in _RUNNING:
+        return _RUNNING[name]
+    # What is running counts, even if another version has been installed since it was imported.
+    declared = _declared(_MODULES.get(name, name))
+    return declared if declared and name in _MODULES else _installed(name) or declared
+
+
+def _declared(module: str) -> str | None:
+    version = getattr(sys.modules.get(module), "__dict__", {}).get("__version__")
+    return version if isinstance(version, str) else None
 
 
 @functools.lru_cache(maxsize=256)
-def _environment(modules: frozenset[str]) -> bytes:
+def _environment(modules: frozenset[tuple[str, str | None]]) -> bytes:
     packages = {}
-    for module in modules - sys.stdlib_module_names - {"__main__"}:
-        packages.update(_versions_behind(module))
+    for module, declared in modules:
+        if module not in sys.stdlib_module_names and module != "__main__":
+            packages.update(_versions_behind(module, declared))
     return _to_json(
         {
-            "python": sys.version.split()[0],
+            "python": _RUNNING["python"],
             "platform": f"{sys.platform}-{os.uname().machine}",
             "firkin": _core.version,
             "packages": dict(sorted(packages.items())),
@@ -63,14 +84,13 @@ def _environment(modules: frozenset[str]) -> bytes:
 
 
 @functools.cache
-def _versions_behind(module: str) -> dict[str, str]:
-    declared = getattr(sys.modules.get(module), "__version__", None)
-    if module in _DISTRIBUTIONS and isinstance(declared, str):
+def _versions_behind(module: str, declared: str | None) -> dict[str, str]:
+    if module in _DISTRIBUTIONS and declared:
         return {_DISTRIBUTIONS[module]: declared}
     found = {
         name: version for name in _providers().get(module, ()) if (version := _installed(name))
     }
-    if not found and (version := declared if isinstance(declared, str) else _installed(module)):
+    if not found and (version := declared or _installed(module)):
         return {module: version}
     return found
 
@@ -82,6 +102,7 @@ def _providers() -> Mapping[str, list[str]]:
     return importlib.metadata.packages_distributions()
 
 
+@functools.lru_cache(maxsize=256)
 def _installed(distribution: str) -> str | None:
     import importlib.metadata
 

@@ -40,14 +40,7 @@ def wants_mapping(mmap: bool, mmap_mode: str | None) -> bool:
 
 
 def check_reading(verify: object, only: object) -> None:
-    if verify not in ("auto", False):
-        raise ValueError('this release of firkin takes only "auto" or False for verify')
+    if verify is not True and verify is not False and verify != "auto":
+        raise ValueError(f'verify must be "auto", True or False, not {verify!r}')
     if only is not None and not isinstance(only, str):
         raise TypeError(f"""only takes one path as text, such as "['encoder']", not {only!r}""")
-
-
-def refuse_unsupported(**options: object) -> None:
-    """Ignoring a request for sample rows or a signature would promise what the file lacks."""
-    for name, value in options.items():
-        if value is not None and value is not False:
-            raise ValueError(f"this release of firkin takes only None or False for {name}")

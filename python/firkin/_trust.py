@@ -1,4 +1,4 @@
-"""Reads the `trust` argument. It is the only source of trust, and lasts for one call."""
+"""Reads the `trust` argument. It lasts for one call, and only the user's keyring adds to it."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -20,7 +20,8 @@ def parse(trust: Trust) -> Grants:
     single = isinstance(trust, str | type | os.PathLike) or not isinstance(trust, Iterable)
     for item in [trust] if single else trust:  # type: ignore[union-attr]
         if isinstance(item, str):
-            grants.names.add(item)
+            # A key is often read from a file or from a command's output, with its line end.
+            grants.names.add(item.strip() if "ed25519:" in item else item)
         elif isinstance(item, os.PathLike):
             with _files.naming(item, "read"), open(item, "rb") as text:
                 grants.names.update(_core.parse_trust_file(text.read()))
@@ -31,7 +32,8 @@ def parse(trust: Trust) -> Grants:
             grants.names.update(grants.stand_ins)
         else:
             raise TypeError(
-                f"trust takes names, classes, functions or the Path of a trust file, not {item!r}. "
+                "trust takes names, digests, public keys, classes, functions or the Path of a "
+                f"trust file, not {item!r}. "
                 "Nothing trusts a whole file: firkin.audit(file).needs lists the names to review."
             )
     return grants

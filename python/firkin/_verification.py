@@ -50,3 +50,9 @@ class Verification:
 
     def _deciding(self) -> list[Comparison]:
         return [each for each in self.comparisons if each.status == self.status]
+
+
+class UncheckedWarning(UserWarning):
+    """A model's predictions were to be checked as it was loaded, and could not be."""
+
+    __module__ = "firkin"

@@ -11,23 +11,12 @@
 namespace firkin::cli {
 namespace {
 
-Trust read_trust(const AuditRequest& audit) {
-  Trust trust(audit.names.begin(), audit.names.end());
-  if (audit.trust_file.empty()) return trust;
-  const auto source = Source::open(audit.trust_file);
-  const Memory text = Memory::allocate(source->size());
-  source->read(0, text.bytes);
-  try {
-    trust.merge(parse_trust_file(as_text(text.bytes)));
-  } catch (Error& error) {
-    error.set_file(printable(audit.trust_file, SIZE_MAX));
-    throw;
-  }
-  return trust;
-}
-
-void print_json(const std::string& name, const std::vector<Need>& needs) {
+void print_json(const std::string& name, const std::vector<Need>& needs,
+                const Signature& signature) {
+  const std::string signer = signature.signer();
   nlohmann::json report{{"file", name},
+                        {"signature", signature.status_name()},
+                        {"signer", signer.empty() ? nlohmann::json() : nlohmann::json(signer)},
                         {"safe", needs.empty()},
                         {"needs", nlohmann::json::array()},
                         {"findings", nlohmann::json::array()}};
@@ -48,26 +37,46 @@ void write_draft(const std::string& path, const std::vector<Need>& needs) {
 
 }  // namespace
 
+Trust read_trust(const TrustRequest& given) {
+  Trust trust(given.names.begin(), given.names.end());
+  if (given.trust_file.empty()) return trust;
+  const auto source = Source::open(given.trust_file);
+  const Memory text = Memory::allocate(source->size());
+  source->read(0, text.bytes);
+  try {
+    trust.merge(parse_trust_file(as_text(text.bytes)));
+  } catch (Error& error) {
+    error.set_file(printable(given.trust_file, SIZE_MAX));
+    throw;
+  }
+  return trust;
+}
+
 Status run_audit(const Request& request, const AuditRequest& options) {
   if (std::filesystem::is_regular_file(options.write_trust)) {
     throw Error(
         printable(options.write_trust, SIZE_MAX) +
         " exists, and a draft must not replace a file that you reviewed. Give another name.");
   }
-  const Trust trust = read_trust(options);
+  const Trust trust = read_trust(options.trust);
+  const Signers signers = Signers::of_user(trust);
   std::vector<Need> all_needs;
   Trust drafted;
   const Status status = for_each_file(request, [&](const std::string& path) {
-    const std::vector<Need> needs = audit(open_file(path, request.limits), trust).needs();
+    const auto [plan, signature] = audit_signed(open_file(path, request.limits), trust, signers);
+    const std::vector<Need>& needs = plan.needs();
     const std::string name = printable(path, SIZE_MAX);
     if (request.json) {
-      print_json(name, needs);
+      print_json(name, needs, signature);
     } else if (needs.empty()) {
       fmt::print("{}: safe: it loads with {}\n", name,
-                 trust.empty() ? "no trust" : "the trust given");
+                 signature.grants() ? "its signature"
+                 : trust.empty()    ? "no trust"
+                                    : "the trust given");
     } else {
       fmt::print("{}: not safe to load without trust. {}\n", name, describe_needs(needs));
     }
+    if (!request.json && !signature.text().empty()) fmt::print("{}\n", signature.text());
     for (const Need& need : needs) {
       if (drafted.insert(need.name).second) all_needs.push_back(need);
     }

@@ -18,17 +18,28 @@ struct Request {
   Limits limits;
 };
 
-struct AuditRequest {
+struct TrustRequest {
   std::vector<std::string> names;
   std::string trust_file;
+};
+
+struct AuditRequest {
+  TrustRequest trust;
   std::string write_trust;
+};
+
+struct VerifyRequest {
+  TrustRequest trust;
+  bool no_replay = false;
 };
 
 Status run_inspect(const Request& request, const OutlineOptions& outline);
 Status run_audit(const Request& request, const AuditRequest& audit);
 /// Prints the stored code, or writes it into `folder` if that is not empty.
 Status run_code(const Request& request, const std::string& folder);
-Status run_verify(const Request& request);
+Status run_verify(const Request& request, const VerifyRequest& options);
+
+Trust read_trust(const TrustRequest& given);
 
 /// Opens a path, or standard input for "-". Long reads show their progress on a terminal.
 File open_file(const std::string& path, const Limits& limits);

@@ -4,6 +4,8 @@
 #include <charconv>
 
 #include "cli/commands.h"
+#include "cli/convert.h"
+#include "cli/keys.h"
 #include "firkin/version.h"
 
 namespace firkin::cli {
@@ -41,8 +43,16 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* purpose, Requ
   return command;
 }
 
+void add_trust_options(CLI::App& command, TrustRequest& trust) {
+  command.add_option("--trust", trust.names, "Take this name, digest or public key as trusted")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--trust-file", trust.trust_file, "Take all that is in this file as trusted")
+      ->type_name("FILE");
+}
+
 int run(int argc, char** argv) {
-  CLI::App app("Looks at saved models without running anything in them.", "firkin");
+  CLI::App app("Looks at saved models, and runs nothing in them that you did not trust.", "firkin");
   app.set_version_flag("--version", "firkin " + std::string(version()));
   app.require_subcommand(0, 1);
   app.footer(
@@ -57,15 +67,11 @@ int run(int argc, char** argv) {
       ->capture_default_str();
   inspect->add_flag("--all", everything, "Show every member of long lists and dicts");
 
-  AuditRequest trust;
+  AuditRequest auditing;
   CLI::App* audit =
       add_command(app, "audit", "Say what a model needs to be trusted with to load", request);
-  audit->add_option("--trust", trust.names, "Take this name as trusted")
-      ->type_name("NAME")
-      ->allow_extra_args(false);
-  audit->add_option("--trust-file", trust.trust_file, "Take the names in this file as trusted")
-      ->type_name("FILE");
-  audit->add_option("--write-trust", trust.write_trust, "Draft a trust file for review")
+  add_trust_options(*audit, auditing.trust);
+  audit->add_option("--write-trust", auditing.write_trust, "Draft a trust file for review")
       ->type_name("FILE");
 
   std::string folder;
@@ -73,7 +79,24 @@ int run(int argc, char** argv) {
   code->add_option("-o,--extract", folder, "Write one file for each module into a new folder")
       ->type_name("FOLDER");
 
-  add_command(app, "verify", "Check every byte of a file against its checksums", request);
+  ConvertRequest conversion;
+  CLI::App* convert =
+      add_command(app, "convert", "Rewrite pickle and joblib files as firkin files", request);
+  convert->get_option("file")->description("Files or folders; the second of two is the output");
+  convert->add_option("-o,--output", conversion.output, "A file or folder; else beside each input")
+      ->type_name("PATH");
+  convert->add_flag("--force", conversion.force, "Replace firkin files that exist");
+  convert->add_option("--compress", conversion.compress, "As for firkin.dump")
+      ->check(CLI::IsMember({"auto", "none", "max"}));
+
+  VerifyRequest verifying;
+  CLI::App* verify = add_command(
+      app, "verify", "Check a file's checksums and signature, and replay its predictions", request);
+  add_trust_options(*verify, verifying.trust);
+  verify->add_flag("--no-replay", verifying.no_replay, "Do not start Python or load the model");
+
+  std::function<Status()> key_command;
+  add_key_commands(app, key_command);
 
   try {
     app.parse(argc, argv);
@@ -84,10 +107,12 @@ int run(int argc, char** argv) {
     fmt::print(stderr, "{}", app.help());
     return kUnusable;
   }
+  if (key_command) return key_command();
   if (everything) outline.width = SIZE_MAX;
   if (inspect->parsed()) return run_inspect(request, outline);
+  if (convert->parsed()) return run_convert(request, conversion);
   if (code->parsed()) return run_code(request, folder);
-  return audit->parsed() ? run_audit(request, trust) : run_verify(request);
+  return audit->parsed() ? run_audit(request, auditing) : run_verify(request, verifying);
 }
 
 }  // namespace

@@ -1,42 +1,118 @@
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
+#include "cli/progress.h"
+#include "cli/python.h"
+#include "firkin/signature.h"
 #include "format/foreign.h"
 #include "graph/text.h"
 
 namespace firkin::cli {
 namespace {
 
-/// What is wrong with the file, if anything. One that is not firkin's at all cannot be verified.
-std::string find_damage(const std::string& path, const Limits& limits) {
-  try {
-    const File file = open_file(path, limits);
+using Json = nlohmann::json;
+
+/// What can be known of a file without Python.
+struct Soundness {
+  std::string damage;
+  Signature signature;
+  bool has_sample = false;
+  bool has_checksums = true;
+};
+
+/// A file that is not firkin's at all cannot be verified, so that is thrown.
+Soundness examine(const std::shared_ptr<Source>& source, const Limits& limits,
+                  const Signers& signers) {
+  Soundness found;
+  const auto read_all = [](const File& file) {
     const Inspection readable(file, {0, 0});
+    if (file.has_sample()) file.read_sample();
     file.verify();
-    return "";
+  };
+  try {
+    const File file(source, {limits, show_progress("")});
+    found.signature = Signature::of(file, signers, read_all);
+    if (found.signature.status == Signature::Status::Broken) throw SignatureError();
+    if (found.signature.status == Signature::Status::Unsigned) read_all(file);
+    found.has_sample = file.has_sample();
+    found.has_checksums = file.format_version() != 0;
   } catch (const ForeignFileError&) {
     throw;
   } catch (const CorruptFileError& error) {
-    return error.what();
+    found.damage = error.what();
   }
+  return found;
+}
+
+Json unchecked(const std::string& why) {
+  return {{"status", "unchecked"}, {"detail", "unchecked: " + why}, {"passed", true}};
+}
+
+/// Python reads the very bytes that were examined if they came from a pipe, and else the path.
+Json replay(const std::string& path, const Source& source, const Request& request,
+            const VerifyRequest& options) {
+  struct stat status{};
+  const bool by_path = path != "-" && !path.starts_with("/dev/") && !path.starts_with("/proc/") &&
+                       stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  Json limits;
+  for (const auto& [name, field] : kLimitFields) limits[name] = request.limits.*field;
+  std::vector<std::string> arguments{by_path ? path : "-", limits.dump(), options.trust.trust_file};
+  arguments.insert(arguments.end(), options.trust.names.begin(), options.trust.names.end());
+
+  const std::string python = find_python();
+  std::fflush(stdout);
+  fmt::print(stderr, "Handing over to Python ({}) to replay the stored predictions.\n",
+             printable(python, SIZE_MAX));
+  const auto answer = run_python(python, "_proof.command", arguments, by_path ? nullptr : &source);
+  if (!answer) {
+    return unchecked(
+        "replaying needs a Python that has firkin and the model's libraries; name one in "
+        "FIRKIN_PYTHON");
+  }
+  Json result = Json::parse(*answer, nullptr, false);
+  if (result.contains("error")) throw Error(result["error"].get<std::string>());
+  if (!result.contains("passed")) throw Error(printable(python, SIZE_MAX) + " gave no result.");
+  return result;
 }
 
 }  // namespace
 
-Status run_verify(const Request& request) {
+Status run_verify(const Request& request, const VerifyRequest& options) {
+  const Signers signers = Signers::of_user(read_trust(options.trust));
   return for_each_file(request, [&](const std::string& path) {
-    const std::string damage = find_damage(path, request.limits);
+    const auto source =
+        path == "-" ? Source::from_descriptor(STDIN_FILENO, 0, path) : Source::open(path);
+    const Soundness found = examine(source, request.limits, signers);
+    const bool intact = found.damage.empty();
+    Json report = !intact             ? unchecked("the file is damaged")
+                  : !found.has_sample ? unchecked("the file has no sample rows")
+                  : options.no_replay ? unchecked("--no-replay was given")
+                                      : replay(path, *source, request, options);
+    const bool passed = intact && report["passed"] == true;
     const std::string name = printable(path, SIZE_MAX);
     if (request.json) {
-      nlohmann::json report{{"file", name}, {"intact", damage.empty()}};
-      if (!damage.empty()) report["error"] = damage;
+      const std::string signer = found.signature.signer();
+      report.erase("passed");
+      report.update({{"file", name},
+                     {"intact", intact},
+                     {"signature", found.signature.status_name()},
+                     {"signer", signer.empty() ? Json() : Json(signer)}});
+      if (!intact) report["error"] = found.damage;
       fmt::print("{}\n", report.dump(-1, ' ', true));
+    } else if (intact) {
+      fmt::print(
+          "{}: {}{}\n", name, passed ? "ok, " : "",
+          found.has_checksums ? "every checksum matches" : "it parses; a pickle has no checksums");
+      if (!found.signature.text().empty()) fmt::print("  {}\n", found.signature.text());
+      fmt::print("  Predictions are {}\n", report["detail"].get<std::string>());
     } else {
-      fmt::print("{}: {}\n", name, damage.empty() ? "ok, every checksum matches" : damage);
+      fmt::print("{}: {}\n", name, found.damage);
     }
-    return damage.empty() ? kFine : kFound;
+    return passed ? kFine : kFound;
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "firkin/audit.h"
 #include "firkin/error.h"
+#include "firkin/keys.h"
 #include "graph/text.h"
 #include "policy/digest.h"
 
@@ -58,7 +59,8 @@ Trust parse_trust_file(std::string_view text) {
     text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
     const std::string_view name = trimmed(line.substr(0, line.find('#')));
     if (name.empty()) continue;
-    if (!is_importable_name(name) && !is_digest(name)) {
+    // A key is checked where it is used.
+    if (!is_importable_name(name) && !is_digest(name) && !name.starts_with(PublicKey::kPrefix)) {
       throw Error(fmt::format(
           "line {} of the trust file is {}, which is not a name like package.module.Class. Write "
           "one name to a line, and start a comment with #.",

@@ -1,5 +1,6 @@
 """Where the first few trees of an XGBoost or LightGBM model split their input."""
 
+import contextlib
 import json
 import re
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from firkin._proof.calling import is_a
+from firkin._proof.sklearn_scales import near_boundary
 from firkin._proof.table import Array, Table
 
 _ENOUGH_ROUNDS = 3
@@ -31,11 +33,15 @@ def _fill_from_xgboost(table: Table, booster: Any, missing: object) -> None:
     for position, kind in enumerate(booster.feature_types or ()):
         if kind == "c":
             table.exact.setdefault(position, table.dice.pick([0, 1]))
-    try:
-        first = booster[: min(_ENOUGH_ROUNDS, booster.num_boosted_rounds())]
-    except (ValueError, IndexError):
-        return  # It is linear, or has no rounds.
-    model = json.loads(first.save_raw("json"))["learner"]["gradient_booster"]
+    # A linear booster cannot be sliced, and is small.
+    with contextlib.suppress(ValueError, IndexError):
+        booster = booster[: min(_ENOUGH_ROUNDS, booster.num_boosted_rounds())]
+    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
+    if model["name"] == "gblinear":
+        weights = np.reshape(model["model"]["weights"], (table.width + 1, -1))
+        if (numbers := near_boundary(table, weights[:-1].T, weights[-1])) is not None:
+            table.offer(numbers)
+        return
     trees = model.get("gbtree", model)["model"]["trees"]
     features, cuts, children = (
         np.concatenate([tree[name] for tree in trees])

@@ -78,7 +78,7 @@ def _no_path(rows: Any) -> Any:
 
 
 def tamed(copy: Copy) -> Copy:
-    """Keeps the boosters in `copy` to one thread, and from files, whatever step comes before them."""
+    """Keeps the boosters in `copy` to one thread, and from files, whatever comes before them."""
 
     def guarded(method: Callable[..., Any]) -> Callable[..., Any]:
         return lambda X, *args, **options: method(_no_path(X), *args, **options)

@@ -1,15 +1,18 @@
-"""Makes the sample that `dump` stores, by calling private copies of the model as it was captured."""
+"""Makes the sample that `dump` stores, by calling private copies of the captured model."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from firkin import _core
 from firkin._errors import Error, UnsavableError
+from firkin._loading import Loading
 from firkin._proof import calling, checks, outputs, synthetic
 from firkin._proof.calling import Copy
 from firkin._proof.checks import Check
 from firkin._proof.rows import Rows, few_of
+from firkin._saving import Saving
 
 # The cells that are kept of one output.
 _SYNTHETIC_CELLS = 256
@@ -20,20 +23,35 @@ class _UnfitError(Exception):
     """The model cannot be checked with these rows."""
 
 
-def made_up(parts: _core.Parts) -> bytes:
-    """A sample for each part that needs no trust and accepts made-up rows. Never fails."""
+def record(sample: object, capture: _core.Capture, borrowed: bool) -> bytes:
+    """The content of a sample section, or nothing. `borrowed` is said of the code in the model."""
+
+    def copier(path: str) -> Copy:
+        loading = Loading({}, borrowed)
+        try:
+            return calling.tamed(Copy(*_core.copy_part(capture, path, sample is not None, loading)))
+        except Error as error:
+            raise _UnfitError(f"no copy could be made to call ({error})") from error
+
+    paths = _core.find_models(capture, libraries_only=sample is None)
+    copiers = {path: functools.partial(copier, path) for path in paths}
+    return _made_up(copiers) if sample is None else _given(few_of(sample), copiers)
+
+
+def _made_up(copiers: dict[str, Callable[[], Copy]]) -> bytes:
+    """A check for each part that needs no trust and accepts made-up rows. Never fails."""
     found = []
-    with contextlib.suppress(Exception), calling.steady():
-        for path in parts.paths(libraries_only=True):
-            with contextlib.suppress(Exception):
-                found.append(_made_up_check(path, _copier(parts, path, with_trust=False)))
-        return _encoded(found)
+    if copiers:
+        with contextlib.suppress(Exception), calling.steady():
+            for path, copier in copiers.items():
+                with contextlib.suppress(Exception):
+                    found.append(_made_up_check(path, copier))
+            return _encoded(found)
     return b""
 
 
-def given(sample: object, parts: _core.Parts) -> bytes:
-    """A sample for each part that accepts the caller's rows. One of them must."""
-    rows = few_of(sample)
+def _given(rows: Rows, copiers: dict[str, Callable[[], Copy]]) -> bytes:
+    """A check for each part that accepts the caller's rows. One of them must."""
     try:
         _encoded([Check("", rows, {})])
     except Error as error:
@@ -43,9 +61,9 @@ def given(sample: object, parts: _core.Parts) -> bytes:
     found: list[Check] = []
     failure: Exception = _UnfitError("the model holds nothing that could be called with them")
     with calling.steady():
-        for path in parts.paths(libraries_only=False):
+        for path, copier in copiers.items():
             try:
-                found.append(_given_check(path, _copier(parts, path, with_trust=True), rows))
+                found.append(_given_check(path, copier, rows))
             except _UnfitError as error:
                 failure = error
     if not found:
@@ -61,17 +79,9 @@ def _refusal(why: str) -> UnsavableError:
 
 
 def _encoded(found: list[Check]) -> bytes:
-    return _core.encode_sample([check.as_data() for check in found]) if found else b""
-
-
-def _copier(parts: _core.Parts, path: str, with_trust: bool) -> Callable[[], Copy]:
-    def copy() -> Copy:
-        try:
-            return calling.tamed(Copy(*parts.copy(path, with_trust)))
-        except Error as error:
-            raise _UnfitError(f"no copy could be made to call ({error})") from error
-
-    return copy
+    if not found:
+        return b""
+    return _core.encode_sample(_core.Capture([check.as_data() for check in found], Saving()))
 
 
 def _made_up_check(path: str, copier: Callable[[], Copy]) -> Check:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from firkin import _core
-from firkin._errors import CorruptFileError, IncompatibleError, UntrustedError
+from firkin._errors import CorruptFileError, Error, IncompatibleError, UntrustedError
+from firkin._loading import Loading
 from firkin._proof import calling, checks
 from firkin._proof.calling import Copy
 from firkin._proof.checks import Check
@@ -15,9 +16,9 @@ from firkin._verification import Comparison, Verification
 
 
 def replay(file: _core.File, build: Callable[[str], Any], only: str = "") -> Verification:
-    """`build` makes a copy of the part at a path. With `only`, just what lies within it is called."""
+    """`build` makes a copy of the part at a path. With `only`, just that part is checked."""
     try:
-        found = [_parsed(entry) for entry in file.sample()]
+        found = [_parsed(entry) for entry in _core.read_sample(file, Loading({}, borrowed=True))]
         for check in found:
             check.rows.fresh()
     except (UntrustedError, IncompatibleError, ImportError) as error:
@@ -32,8 +33,14 @@ def replay(file: _core.File, build: Callable[[str], Any], only: str = "") -> Ver
         if not check.path.startswith(within):
             continue
         # Building imports the model's libraries, whose settings and threads are then held steady.
-        with calling.silent():
-            copy = calling.tamed(Copy(*build(check.path)))
+        try:
+            with calling.silent():
+                copy = calling.tamed(Copy(*build(check.path)))
+        except Error as error:
+            # No more particular error stands for a path that leads nowhere.
+            if type(error) is Error:
+                raise _malformed() from error
+            raise
         if not calling.may_call(copy) or not check.outputs.keys() <= set(calling.METHODS):
             return Verification((), "it asks for a call that this firkin does not make")
         with calling.steady():

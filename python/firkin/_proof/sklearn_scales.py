@@ -97,7 +97,7 @@ def _numbers(table: Table, model: Any, known: dict[str, Any]) -> Array | None:
     if is_a(model, "sklearn", "_BaseDiscreteNB"):
         return np.floor(dice.between(np.zeros(table.width), 1 + min(3, 20 / table.width)))
     if "coef_" in known and "intercept_" in known:
-        return _near_boundary(table, model.coef_, model.intercept_)
+        return near_boundary(table, model.coef_, model.intercept_)
     return None
 
 
@@ -127,7 +127,7 @@ def _deviation(known: dict[str, Any]) -> Any:
     return 0
 
 
-def _near_boundary(table: Table, weights: Any, intercept: Any) -> Array | None:
+def near_boundary(table: Table, weights: Any, intercept: Any) -> Array | None:
     """Far from where a linear model's scores are small, its probabilities are all 0 or 1."""
     weights = weights.toarray() if hasattr(weights, "toarray") else weights
     weights = np.atleast_2d(weights)[:32].astype(float)

@@ -1,5 +1,6 @@
 """Makes up rows for a fitted model from what it has learned, by following its input inwards."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,7 +35,9 @@ def candidates(model: Any) -> Iterator[Rows]:
     width = _width(model)
     if 0 < width <= _WIDEST:
         table = Table(Dice(width), width)
-        _fill(table, model)
+        # Rows that know less of the model still prove something.
+        with contextlib.suppress(AttributeError, LookupError, TypeError, ValueError):
+            _fill(table, model)
         yield from table.candidates(getattr(model, "feature_names_in_", None))
 
 

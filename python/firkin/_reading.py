@@ -1,0 +1,101 @@
+"""A load from its start to its end: admit the file, build the model, and replay its sample."""
+
+import warnings
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from firkin import _core, _description, _migration
+from firkin._errors import IncompatibleError, PredictionMismatchError, UntrustedError
+from firkin._loading import Loading
+from firkin._trust import Grants
+from firkin._verification import UncheckedWarning, Verification
+
+Verify: TypeAlias = Literal["auto"] | bool
+
+_NO_ROWS = Verification((), "the file has no sample rows")
+# The caller of `firkin.load`, seen from `load` here.
+_CALLER = 3
+
+
+class _Built(NamedTuple):
+    model: Any
+    load: _core.Load
+    loading: Loading
+
+
+def load(file: _core.File, grants: Grants, verify: Verify, only: str | None, mapped: bool) -> Any:
+    may_replay = verify is not False and file.has_sample
+    # A part may have no rows of its own, so they are no reason to take a risk with it.
+    built = _build(file, grants, only or "", will_replay=may_replay and not only)
+    migration = built.load.migration
+    found = None
+    if verify is True or (may_replay and (migration.happened or _description.changes(file))):
+        found = _replay(built.load.reopened(), grants, only or "") if may_replay else _NO_ROWS
+        if found.status == "different":
+            raise _mismatch(file, found)
+        if not found and (verify is True or not (only or migration.happened)):
+            message = f"the model's predictions are unchecked: {found.reason}."
+            warnings.warn(message, UncheckedWarning, _CALLER)
+
+    _migration.announce(migration, checked=bool(found), stacklevel=_CALLER)
+    built.loading.warn(stacklevel=_CALLER)
+    if mapped and not built.load.mapped_any:
+        advice = (
+            "A mapping could change after its signature was checked; to map the arrays, pass what "
+            "the model needs in trust=."
+            if built.load.is_vouched
+            else 'To map its arrays, save it with compress="none" and load it from a path.'
+        )
+        warnings.warn(
+            f"nothing in this file could be mapped, so it was loaded into memory. {advice}",
+            stacklevel=_CALLER,
+        )
+    return built.model
+
+
+def verify(file: _core.File, grants: Grants) -> Verification:
+    if not file.has_sample:
+        file.inspect()
+        file.check()
+        return _NO_ROWS
+    return _replay(_build(file, grants, "", will_replay=True).load.reopened(), grants, "")
+
+
+def _build(
+    file: _core.File, grants: Grants, only: str, will_replay: bool, as_copy: bool = False
+) -> _Built:
+    try:
+        load = _core.Load(file, grants.names, grants.stand_ins, only, will_replay, as_copy)
+        while True:
+            loading = Loading(grants.stand_ins, borrowed=not load.is_own)
+            try:
+                return _Built(load.build(loading), load, loading)
+            except UntrustedError as error:
+                # Some needs show only once the installed classes have been looked at.
+                if load.try_signature():
+                    continue
+                if load.signature.text and not load.is_vouched:
+                    error.args = (f"{error}\n{load.signature.text}",)
+                raise
+    except IncompatibleError as error:
+        error.args = (f"{error}{_description.differences(file)}",)
+        raise
+
+
+def _replay(file: _core.File, grants: Grants, only: str) -> Verification:
+    from firkin._proof.replay import replay
+
+    def build(path: str) -> Any:
+        return _build(file.reopened(), grants, path, will_replay=True, as_copy=True).model
+
+    return replay(file, build, only)
+
+
+def _mismatch(file: _core.File, found: Verification) -> PredictionMismatchError:
+    wrong = "; ".join(str(each) for each in found.comparisons if each.status == "different")
+    error = PredictionMismatchError(
+        f"the model does not give the answers that it gave when it was saved: {wrong}."
+        f"{_description.differences(file)} Load it with the versions and the code that saved it, "
+        "or train it again. To use it as it now is, pass verify=False."
+    )
+    error.verification = found
+    return error

@@ -1,0 +1,18 @@
+"""Runs the executable that is installed beside the interpreter."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+
+def firkin_command(*args, env=None, **options):
+    executable = shutil.which("firkin", path=os.path.dirname(sys.executable))
+    environment = {**os.environ, **(env or {})}
+    done = subprocess.run([executable, *args], capture_output=True, env=environment, **options)
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def json_lines(output):
+    return [json.loads(line) for line in output.splitlines()]
