@@ -39,6 +39,20 @@ std::string opening_words(std::string_view start) {
   return text;
 }
 
+bool is_reencoded_pickle(std::string_view start, std::string_view words) {
+  const bool marked = start.starts_with("\xef\xbb\xbf") || start.starts_with("\xff\xfe") ||
+                      start.starts_with("\xfe\xff");
+  if (marked && (words.starts_with("ccopy_reg") || words.starts_with("(dp"))) return true;
+  // The first byte, 0x80, as each of the usual wrong decodings leaves it, and then the protocol.
+  return std::ranges::any_of(
+      std::array{"\xc2\x80"sv, "\xef\xbf\xbd"sv, "\xe2\x82\xac"sv, "\xff\xfe\xac\x20"sv,
+                 "\xff\xfe\xc7\0"sv, "\xff\xfe\x80\0"sv},
+      [&](std::string_view first) {
+        return start.size() > first.size() && start.starts_with(first) &&
+               start[first.size()] >= 2 && start[first.size()] <= 5;
+      });
+}
+
 }  // namespace
 
 std::string explain_foreign_file(std::string_view start, bool ends_well) {
@@ -56,14 +70,10 @@ std::string explain_foreign_file(std::string_view start, bool ends_well) {
              ".gitattributes.";
     }
   }
-  // A pickle's first byte, 0x80, as each of the usual wrong decodings leaves it.
-  for (const auto mangled : {"\xc2\x80"sv, "\xef\xbf\xbd"sv, "\xe2\x82\xac"sv}) {
-    if (start.size() > mangled.size() && start.starts_with(mangled) && start[mangled.size()] >= 2 &&
-        start[mangled.size()] <= 5) {
-      return "this is a pickle that was damaged by being handled as text, which changed its "
-             "encoding. Transfer it again in binary mode; in git, mark it 'binary' in "
-             ".gitattributes.";
-    }
+  if (is_reencoded_pickle(start, words)) {
+    return "this is a pickle that was damaged by being handled as text, which changed its "
+           "encoding. Transfer it again in binary mode; in git, mark it 'binary' in "
+           ".gitattributes.";
   }
   if (ends_well) {
     return "the file is damaged: it ends like a firkin file but does not begin like one. Copy or "

@@ -2,6 +2,7 @@
 #include <array>
 #include <charconv>
 
+#include "firkin/code.h"
 #include "pickle/names.h"
 #include "pickle/own_rules.h"
 
@@ -118,14 +119,31 @@ bool named_tuple(Draft& draft, NodeId id) {
   return replace_by_name(draft, id, {*draft.text(args[2]), *draft.text(args[0])});
 }
 
+bool module_by_name(Draft& draft, NodeId id) {
+  const std::string name = only_argument(draft, id);
+  if (!is_global_name(name, "_")) return false;
+  Graph& graph = draft.graph();
+  const auto form = static_cast<std::uint8_t>(CodeNode::Form::Module);
+  draft.replace(id,
+                graph.add_node(Kind::Code,
+                               {graph.add_str(name), graph.add_str(""), kNone, kNone, kNone, kNone},
+                               form | CodeNode::kImportable));
+  return true;
+}
+
+bool is_module(const Draft& draft, NodeId id) {
+  return draft.is(id, Kind::Code) && CodeNode(draft.graph(), id).form == CodeNode::Form::Module;
+}
+
 /// `_getattr(cls, name, repr)`, or `_get_attr(holder, name)`, whose holder may be a module.
 bool member(Draft& draft, NodeId id) {
   const auto args = draft.args(id);
   if (!draft.is_bare(id) || args.size() < 2 || args.size() > 3 || !draft.text(args[1]))
     return false;
   const bool builtin = draft.graph().is_text(args[0], "builtins");
-  if (builtin || draft.is_object(args[0], kDill, "_import_module")) {
-    const std::string module = builtin ? "builtins" : only_argument(draft, args[0]);
+  if (builtin || is_module(draft, args[0])) {
+    const std::string module =
+        builtin ? "builtins" : std::string(CodeNode(draft.graph(), args[0]).module);
     const std::string name(draft.text(args[1])->substr(0, Graph::kLongText));
     return replace_by_name(draft, id, {module, name});
   }
@@ -156,13 +174,14 @@ bool partial(Draft& draft, NodeId id) {
 constexpr auto kRules = std::to_array<Rule>({
     {"types", "MethodType", method},
     {kCloudpickle, "_builtin_type", type_by_name},
+    {kCloudpickle, "subimport", module_by_name},
     {kDill, "_create_array", array},
     {kDill, "_create_ftype", partial},
     {kDill, "_create_namedtuple", named_tuple},
     {kDill, "_eval_repr", evaluated},
     {kDill, "_get_attr", member},
     {kDill, "_getattr", member},
-    {kDill, "_import_module", nullptr},
+    {kDill, "_import_module", module_by_name},
     {kDill, "_load_type", type_by_name},
 });
 

@@ -6,8 +6,9 @@
 namespace firkin::pickle {
 
 void throw_bad_pickle(std::string_view why) {
-  throw CorruptFileError("the pickle is damaged: " + std::string(why) +
-                         ". Copy or download it again, or restore it from a backup.");
+  throw CorruptFileError(
+      "the pickle is damaged: " + std::string(why) +
+      ". Copy or download it again, in binary mode, or restore it from a backup.");
 }
 
 bool Draft::is_global(NodeId id, std::string_view module, std::string_view name) const {

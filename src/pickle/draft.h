@@ -1,8 +1,8 @@
 #pragma once
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -90,7 +90,7 @@ class Draft {
   std::vector<bool> python2_;
   mutable std::vector<NodeId> replaced_;
   std::unordered_set<const Buffer*> taken_;
-  std::unordered_map<std::string, NodeId> globals_;
+  std::map<std::string, NodeId> globals_;
 };
 
 /// Reports a pickle that no library could have written. While an object is being rewritten, its

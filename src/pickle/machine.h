@@ -83,10 +83,4 @@ class Machine {
   int protocol_ = 0;
 };
 
-/// The pickle's lines end in a carriage return, which no writer puts there.
-class LineEndingError : public CorruptFileError {
- public:
-  LineEndingError();
-};
-
 }  // namespace firkin::pickle

@@ -3,16 +3,11 @@
 #include <charconv>
 
 #include "graph/text.h"
+#include "pickle/line_endings.h"
 #include "pickle/literals.h"
 #include "pickle/machine.h"
 
 namespace firkin::pickle {
-
-LineEndingError::LineEndingError()
-    : CorruptFileError(
-          "the pickle was damaged by being handled as text, which changed its line endings to CR "
-          "LF. Get it again in binary mode; in git, mark it 'binary' in .gitattributes. If this is "
-          "the only copy, replace each CR LF in it by LF, as dos2unix -f does.") {}
 
 void Machine::step_value(Op op) {
   switch (op) {

@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <array>
 
 #include "graph/text.h"
 #include "pickle/literals.h"
 #include "pickle/names.h"
 #include "pickle/own_rules.h"
+#include "policy/catalog.h"
 
 namespace firkin::pickle {
 namespace {
@@ -102,8 +104,12 @@ std::optional<NodeId> class_of(Draft& draft, NodeId value) {
   if (!draft.is(value, Kind::Object)) return std::nullopt;
   const ObjectNode object(draft.graph(), value);
   const NodeId callee = draft.resolve(object.callee);
-  return object.how != How::Method && draft.is(callee, Kind::Global) ? std::optional(callee)
-                                                                     : std::nullopt;
+  if (object.how == How::Method || !draft.is(callee, Kind::Global)) return std::nullopt;
+  // Only its spelling, or the catalog, tells a class that was called from a function.
+  const GlobalNode type(draft.graph(), callee);
+  const bool is_class = object.how != How::Call || find_entry(type.module, type.name) != nullptr ||
+                        std::ranges::any_of(type.name, [](char c) { return c >= 'A' && c <= 'Z'; });
+  return is_class ? std::optional(callee) : std::nullopt;
 }
 
 /// `getattr(cls, name)` is a dotted name, and `getattr(instance, name)` a bound method.

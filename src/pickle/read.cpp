@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "pickle/decompress.h"
 #include "pickle/describe.h"
 #include "pickle/finish.h"
+#include "pickle/line_endings.h"
 #include "pickle/machine.h"
 #include "pickle/open.h"
 #include "pickle/rewrite.h"
@@ -30,21 +34,13 @@ bool starts_like_pickle(std::string_view start) {
   return has_header(start) || (!start.empty() && kOpeners.find(start[0]) != std::string_view::npos);
 }
 
-/// Whether every line feed has a carriage return before it, which chance does not bring about.
-bool has_only_crlf(const Source& source) {
-  std::string block(64 << 10, '\0');
-  std::uint64_t count = 0;
-  char previous = 0;
-  for (std::uint64_t offset = 0; offset < source.size(); offset += block.size()) {
-    block.resize(std::min<std::uint64_t>(block.size(), source.size() - offset));
-    source.read(offset, std::as_writable_bytes(std::span(block)));
-    for (const char each : block) {
-      if (each == '\n' && previous != '\r') return false;
-      count += each == '\n' ? 1 : 0;
-      previous = each;
-    }
-  }
-  return count > 0;
+/// Whether a file that could not be parsed is a pickle at all.
+bool is_convincing(std::string_view start, std::uint64_t steps) {
+  constexpr auto kOpenings = std::to_array<std::string_view>(
+      {"ccollections", "ccopy_reg", "cnumpy", "cpandas", "csklearn", "(dp", "(lp"});
+  return has_header(start) || steps >= kConvincingSteps ||
+         std::ranges::any_of(kOpenings,
+                             [&](std::string_view each) { return start.starts_with(each); });
 }
 
 void pass_over_rest(Input& input) {
@@ -58,11 +54,10 @@ void expect_end(Input& input) {
     input.take(1);
   if (input.at_end()) return;
   if (!starts_like_pickle(input.peek(2))) throw_bad_pickle("other bytes follow its end");
-  throw IncompatibleError(
-      fmt::format("the file goes on after its first pickle ends at byte {}, as when several were "
-                  "written to one "
-                  "file. firkin reads one model from a file: split it there, and load each part.",
-                  end));
+  throw IncompatibleError(fmt::format(
+      "the file goes on after its first pickle ends at byte {}, as when several were written to "
+      "one file. firkin reads one model from a file: split it there, and load each part.",
+      end));
 }
 
 /// Says where the pickle went wrong, unless there is a better explanation.
@@ -83,22 +78,41 @@ NodeId parse(Reading& reading, Input& input) {
     return root;
   } catch (const CompressionError&) {
     throw;
+  } catch (const LimitError&) {
+    throw;
   } catch (const Error& error) {
+    if (!is_convincing(foreign.start, machine.steps())) throw NotAPickle(foreign);
     // Damage to compressed data shows in the pickle long before the checksum is reached.
-    if (!foreign.compression.empty() && dynamic_cast<const LimitError*>(&error) == nullptr)
-      pass_over_rest(input);
-    const bool text_mode = dynamic_cast<const LineEndingError*>(&error) != nullptr;
-    const bool convincing =
-        has_header(foreign.start) || machine.steps() >= (text_mode ? 2 : kConvincingSteps) ||
-        foreign.start.starts_with("ccopy_reg") || foreign.start.starts_with("cnumpy");
-    if (!convincing && dynamic_cast<const LimitError*>(&error) == nullptr)
-      throw NotAPickle(foreign);
+    if (!foreign.compression.empty()) pass_over_rest(input);
     constexpr std::string_view kDamaged = "the pickle is damaged";
     const std::string_view message = error.what();
     if (!message.starts_with(kDamaged)) throw;
     throw CorruptFileError(fmt::format("{} at byte {}{}", kDamaged, machine.position(),
                                        message.substr(kDamaged.size())));
   }
+}
+
+NodeId parse_file(Reading& reading, std::shared_ptr<Source> source) {
+  const Opened opened = open_input(std::move(source), reading.options, reading.budget);
+  reading.clues.compressions = opened.compressions;
+  return parse(reading, *opened.input);
+}
+
+/// Such damage may look like any other, and is certain only if undoing it makes the file parse.
+void refuse_changed_line_endings(const Source& source, const std::string& path,
+                                 const Limits& limits) {
+  auto restored = with_line_feeds_restored(source);
+  if (!restored) return;
+  const ReadOptions options{limits, {}};
+  Reading reading(options, source.size(), path);
+  try {
+    parse_file(reading, std::move(restored));
+  } catch (const Error&) {
+    return;
+  } catch (const NotAPickle&) {
+    return;
+  }
+  throw LineEndingError();
 }
 
 }  // namespace
@@ -112,11 +126,12 @@ Contents read(const std::shared_ptr<Source>& source, const std::string& path,
   Reading reading(options, source->size(), path);
   NodeId root = kNone;
   try {
-    const Opened opened = open_input(source, options, reading.budget);
-    reading.clues.compressions = opened.compressions;
-    root = parse(reading, *opened.input);
-  } catch (const CorruptFileError&) {
-    if (has_only_crlf(*source)) throw LineEndingError();
+    root = parse_file(reading, source);
+  } catch (const Error&) {
+    refuse_changed_line_endings(*source, path, options.limits);
+    throw;
+  } catch (const NotAPickle&) {
+    refuse_changed_line_endings(*source, path, options.limits);
     throw;
   }
   Graph graph = finish(reading.draft, rewrite(reading, root));

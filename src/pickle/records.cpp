@@ -46,7 +46,8 @@ class Packer {
   /// Dtypes nest at most 32 deep, which bounds the recursion.
   void pack(const DTypeNode& dtype, NodeId item, Bytes out) {
     draft_.budget().spend_values(1);
-    if (draft_.is(item, Kind::Scalar) || draft_.is(item, Kind::Array)) return copy_raw(item, out);
+    if (draft_.is(item, Kind::Scalar) || draft_.is(item, Kind::Array))
+      return copy_raw(dtype, item, out);
     if (dtype.is_structured()) {
       const auto fields = dtype.fields();
       require(draft_.is(item, Kind::Tuple) && graph_.children(item).size() == fields.size());
@@ -65,7 +66,10 @@ class Packer {
   }
 
  private:
-  void copy_raw(NodeId item, Bytes out) const {
+  void copy_raw(const DTypeNode& dtype, NodeId item, Bytes out) const {
+    const NodeId base = dtype.slot(DTypeNode::kBase);
+    const DTypeNode wanted(graph_, base == kNone ? dtype.id() : base);
+    if (DTypeNode(graph_, graph_.child(item, 0)).code() != wanted.code()) throw_unsupported(wanted);
     if (draft_.is(item, Kind::Scalar)) return copy(graph_.text(graph_.child(item, 1)), out);
     const ArrayNode array(graph_, item);
     require(array.is_c_contiguous() && graph_.buffer(array.storage())->size() == out.size());

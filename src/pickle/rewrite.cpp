@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <unordered_map>
 
+#include "firkin/code.h"
 #include "firkin/error.h"
 #include "graph/paths.h"
 #include "pickle/names.h"
@@ -55,7 +57,7 @@ class Rewriter {
     root = draft_.resolve(root);
     reach(root);
     // Bytecode is reported as a whole, with all that went into setting it up.
-    if (reached_code_) return root;
+    if (reached_bytecode_) return root;
 
     std::vector<NodeId> hidden;
     // From the last, so that a call's arguments are found with it.
@@ -140,7 +142,7 @@ class Rewriter {
     while (!pending.empty()) {
       const NodeId id = pending.back();
       pending.pop_back();
-      reached_code_ |= draft_.is(id, Kind::Code);
+      reached_bytecode_ |= is_bytecode(id);
       for (const NodeId given : graph_.children(id)) {
         if (!has_children(graph_.kind(given))) continue;
         const NodeId child = draft_.resolve(given);
@@ -154,7 +156,7 @@ class Rewriter {
   /// Whether the model lacks this action, though no rule accounts for it.
   bool is_hidden(NodeId id) {
     if (reached_[id]) return false;
-    if (draft_.is(id, Kind::Code)) return true;
+    if (is_bytecode(id)) return true;
     if (draft_.is(id, Kind::Global))
       return !understood_names_.contains(id) && !is_exact(rule_for(id)) && entry_of(id) == nullptr;
     if (!draft_.is(id, Kind::Object) || id >= understood_.size() || understood_[id]) return false;
@@ -164,6 +166,10 @@ class Rewriter {
     const Entry* entry = entry_of(object.callee);
     return !(is_exact(rule) && rule->rewrite == nullptr) &&
            !(entry != nullptr && entry->how == object.how);
+  }
+
+  bool is_bytecode(NodeId id) const {
+    return draft_.is(id, Kind::Code) && CodeNode(graph_, id).form == CodeNode::Form::Opaque;
   }
 
   const Entry* entry_of(NodeId global) const {
@@ -179,7 +185,7 @@ class Rewriter {
   std::vector<bool> understood_;
   std::unordered_set<NodeId> understood_names_;
   std::vector<bool> reached_;
-  bool reached_code_ = false;
+  bool reached_bytecode_ = false;
   std::unordered_map<NodeId, const Rule*> rules_;
 };
 

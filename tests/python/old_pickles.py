@@ -1,4 +1,5 @@
-# ruff: noqa: UP - Python 2.7 runs this too.
+# Python 2.7 runs this too.
+# ruff: noqa: UP004, UP031
 """Writes one model in every way that the running Python and its libraries can.
 
 old_pickles.tar.xz holds what this wrote under each of RELEASES, in a folder of that name. To add

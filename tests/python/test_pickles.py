@@ -62,19 +62,54 @@ def objects(shape, order="C"):
 
 PLAIN = {
     "constants": [None, True, False, Ellipsis, NotImplemented, type(None), int, len, str.lower],
-    "integers": [sign * 2**bits + step for bits in (0, 7, 8, 16, 31, 32, 63, 64, 71, 3000) for sign in (1, -1) for step in (-1, 0)],
+    "integers": [
+        sign * 2**bits + step
+        for bits in (0, 7, 8, 16, 31, 32, 63, 64, 71, 3000)
+        for sign in (1, -1)
+        for step in (-1, 0)
+    ],
     "floats": [0.0, -0.0, 0.1, 5e-324, 1.7976931348623157e308, float("inf"), float("nan"), 1 - 2j],
     "strings": ["", "a\\u0041\\\n\r\0\x1a", "ÿ€😀\ud800", "é" * 70_000, "ends\r"],
     "bytes": [b"", bytes(range(256)), b"\xff" * 70_000, bytearray(), bytearray(b"\xfe" * 5000)],
-    "containers": [(), (1,), (1, 2, 3, 4), [], {}, set(), frozenset(), {1, "a"}, frozenset({(1, 2)})],
+    "containers": [
+        (),
+        (1,),
+        (1, 2, 3, 4),
+        [],
+        {},
+        set(),
+        frozenset(),
+        {1, "a"},
+        frozenset({(1, 2)}),
+    ],
     "long containers": [list(range(2500)), {i: [str(i)] for i in range(2500)}, set(range(2500))],
-    "standard": [range(1, 9, 2), slice(1, None), collections.OrderedDict(b=1, a=2), datetime.date(2016, 2, 29), collections.defaultdict(list, a=[1])],
-}  # fmt: skip
+    "standard": [
+        range(1, 9, 2),
+        slice(1, None),
+        collections.OrderedDict(b=1, a=2),
+        datetime.date(2016, 2, 29),
+        collections.defaultdict(list, a=[1]),
+    ],
+}
 ARRAYS = {
     "numbers": [np.arange(6).astype(code) for code in "?bBhHiIlLefdgFDG"],
-    "big-endian": [np.arange(3).astype(code) for code in (">i4", ">c16", ">U2", ">i2,>f8", ">i2,<f8", ">M8[s]")],
-    "layouts": [strided(), strided().T, strided()[::2], np.asfortranarray(strided()), np.array(2.5), np.zeros((2, 0)), np.arange(40_000.0)],
-    "strings": [np.array(["a", "€"]), np.array([b"a", b"bc"]), np.array(["x", None], np.dtypes.StringDType(na_object=None))],
+    "big-endian": [
+        np.arange(3).astype(code) for code in (">i4", ">c16", ">U2", ">i2,>f8", ">i2,<f8", ">M8[s]")
+    ],
+    "layouts": [
+        strided(),
+        strided().T,
+        strided()[::2],
+        np.asfortranarray(strided()),
+        np.array(2.5),
+        np.zeros((2, 0)),
+        np.arange(40_000.0),
+    ],
+    "strings": [
+        np.array(["a", "€"]),
+        np.array([b"a", b"bc"]),
+        np.array(["x", None], np.dtypes.StringDType(na_object=None)),
+    ],
     "times": [np.array([1, "NaT"], code) for code in ("M8[ns]", "M8[10D]", "m8[s]", "m8")],
     "structs": [
         np.ones(2, np.dtype([("a", "u1"), ("b", "f8", (2, 2))], align=True)),
@@ -82,22 +117,51 @@ ARRAYS = {
         np.rec.array([(1, 2.0)], names="a,b"),
         np.ones(2, np.dtype("f8", metadata={"unit": "m"})),
     ],
-    "objects": [objects((2, 3)), objects((2, 3), "F"), objects((0,)), with_objects(), with_objects()[0]],
-    "scalars": [np.float32(0.1), np.bool_(True), np.str_("é"), np.str_(""), np.bytes_(b""), np.datetime64("2016"), np.ones(1, "i4,f8")[0]],
-    "dtypes": [np.dtype("f4"), np.dtype(("i2", (2, 3))), np.dtype("O"), np.dtype("U"), np.float64, np.log1p, np.mean],
+    "objects": [
+        objects((2, 3)),
+        objects((2, 3), "F"),
+        objects((0,)),
+        with_objects(),
+        with_objects()[0],
+    ],
+    "scalars": [
+        np.float32(0.1),
+        np.bool_(True),
+        np.str_("é"),
+        np.str_(""),
+        np.bytes_(b""),
+        np.datetime64("2016"),
+        np.ones(1, "i4,f8")[0],
+    ],
+    "dtypes": [
+        np.dtype("f4"),
+        np.dtype(("i2", (2, 3))),
+        np.dtype("O"),
+        np.dtype("U"),
+        np.float64,
+        np.log1p,
+        np.mean,
+    ],
     "subclasses": [
         np.arange(4).reshape(2, 2).view(np.matrix),
         np.ma.array(np.asfortranarray(strided()), mask=strided() % 5 == 0, fill_value=7),
         np.ma.array(objects((2,)), mask=[0, 1], fill_value="-"),
-        np.ma.array(np.ones(2, [("a", "f8", 2), ("b", "i4")]), mask=[((0, 1), 1), ((1, 0), 0)], fill_value=(0, 0)),
+        np.ma.array(
+            np.ones(2, [("a", "f8", 2), ("b", "i4")]),
+            mask=[((0, 1), 1), ((1, 0), 0)],
+            fill_value=(0, 0),
+        ),
         np.ma.masked,
     ],
     "random": [
         np.random.RandomState(1),
         np.random.SeedSequence(5).spawn(2)[1],
-        *(np.random.Generator(getattr(np.random, name)(2)) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")),
+        *(
+            np.random.Generator(getattr(np.random, name)(2))
+            for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+        ),
     ],
-}  # fmt: skip
+}
 VALUES = {**PLAIN, **{f"numpy {name}": value for name, value in ARRAYS.items()}}
 
 
@@ -349,3 +413,13 @@ def test_open_files_parts_and_mappings_work_as_for_any_file(tmp_path):
     with open(tmp_path / "n", "rb") as file:
         file.seek(6)
         assert_same(firkin.load(file), MODEL)
+
+
+def test_a_cython_class_needs_only_its_own_name_and_its_layout_is_checked():
+    from sklearn.cluster._hierarchical_fast import WeightedEdge
+
+    helper, (cls, checksum, state) = WeightedEdge(0.5, 1, 2).__reduce__()
+    loaded = firkin.loads(pickle.dumps(Reduces(helper, (cls, checksum, state))), trust=cls)
+    assert (loaded.weight, loaded.a, loaded.b) == (0.5, 1, 2)
+    with pytest.raises(firkin.IncompatibleError, match="checksum"):
+        firkin.loads(pickle.dumps(Reduces(helper, (cls, checksum + 1, state))), trust=cls)

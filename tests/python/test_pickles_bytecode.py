@@ -83,6 +83,12 @@ def test_two_lambdas_are_never_both_replaced_by_one(writer):
         firkin.loads(writer.dumps(functions), trust=functions[0])
 
 
+def test_a_module_needs_its_own_name(writer):
+    data = writer.dumps({"xp": np})
+    assert firkin.audit(data).needs == ("numpy",)
+    assert firkin.loads(data, trust="numpy") == {"xp": np}
+
+
 def test_a_bare_code_object_is_never_made(writer):
     data = writer.dumps(compile("1", "<text>", "eval"))
     assert ["bytecode" in finding.reason for finding in firkin.audit(data).findings] == [True]

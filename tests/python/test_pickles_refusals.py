@@ -82,10 +82,23 @@ def test_changed_line_endings_are_named(name):
         firkin.loads(data.replace(b"\n", b"\r\n"))
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "cp1252", "utf-8"])
-def test_a_changed_encoding_is_named(encoding):
+@pytest.mark.parametrize("ending", [b"\r\n", b"\r"])
+@pytest.mark.parametrize("value", [SMALL, np.float32], ids=["dict", "name"])
+def test_a_text_pickle_with_other_line_endings_is_named(value, ending):
+    with pytest.raises(firkin.CorruptFileError, match="line endings"):
+        firkin.loads(pickle.dumps(value, 0).replace(b"\n", ending))
+
+
+def test_line_endings_in_its_own_text_are_not_blamed():
+    with pytest.raises(firkin.CorruptFileError, match="truncated"):
+        firkin.loads(pickle.dumps(["a\r\nb\r\n", "more"])[:-3])
+
+
+@pytest.mark.parametrize("target", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("encoding", ["latin-1", "cp1252"])
+def test_a_changed_encoding_is_named(encoding, target):
     with pytest.raises(firkin.CorruptFileError, match=r"pickle.*as text"):
-        firkin.loads(FILES["protocol 4"].decode(encoding, "replace").encode())
+        firkin.loads(FILES["protocol 4"].decode(encoding, "replace").encode(target))
 
 
 def tar_of(data):
@@ -112,7 +125,7 @@ REFUSED = {
     "several were written": pickle.dumps(1) + pickle.dumps(2),
     "other bytes follow": pickle.dumps(1) + b"\x01\x02",
     "protocol 6.*Upgrade": b"\x80\x06N.",
-    "out-of-band": pickle.dumps(np.arange(3), 5, buffer_callback=list().append),
+    "out-of-band": pickle.dumps(np.arange(3), 5, buffer_callback=[].append),
     "persistent id": b"\x80\x02K\x01Q.",
     "table of extensions": b"\x80\x02\x82\x01.",
     "torch.save": pickle.dumps(0x1950A86A20F9469CFC6C, 2) + pickle.dumps(1001, 2),
@@ -177,13 +190,23 @@ UNLISTED = {
     "from the memo": b"\x80\x04\x8c\x08stranger\x940\x8c\x04note\x940h\x00h\x01\x93.",
     "discarded call": b"\x80\x02" + CALL + b"0K\x01.",
     "discarded name": b"\x80\x02(" + NAME + b"1K\x01.",
-    "unused argument": around(pickle.dumps(Reduces(np._core.multiarray._reconstruct, (np.ndarray, PLACEHOLDER, b"b"), np.arange(2).__reduce__()[2]), 2), NAME),
+    "unused argument": around(
+        pickle.dumps(
+            Reduces(
+                np._core.multiarray._reconstruct,
+                (np.ndarray, PLACEHOLDER, b"b"),
+                np.arange(2).__reduce__()[2],
+            ),
+            2,
+        ),
+        NAME,
+    ),
     "_reconstructor": helper_given(copyreg._reconstructor, os.getcwd, object, None),
     "random": helper_given(np.random._pickle.__dict__["__generator_ctor"], "PCG64", os.getcwd),
     "_ufunc_reconstruct": b"cnumpy.core\n_ufunc_reconstruct\n(Vstranger\nVnote\ntR.",
     "newObj": b"csklearn.neighbors._kd_tree\nnewObj\n(" + NAME + b"tR.",
     "Cython": b"cany\n__pyx_unpickle_X\n(" + NAME + b"I1\nNtR.",
-}  # fmt: skip
+}
 
 
 @pytest.mark.usefixtures("stranger")
