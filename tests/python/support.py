@@ -53,11 +53,16 @@ class Reduces:
         return self.reduced
 
 
+def forged(saved):
+    """Saves as a Name, Recipe or Definition."""
+    obj = Reduces()
+    obj.reduced = saved
+    return obj
+
+
 def adapted(cls, via, state=None, /, **fields):
     """Saves as an adapter's object with any fields at all."""
-    forged = Reduces()
-    forged.reduced = Recipe(How.ADAPTED, cls, via, None, fields, state)
-    return forged
+    return forged(Recipe(How.ADAPTED, cls, via, None, fields, state))
 
 
 def assert_same(actual, expected):
@@ -135,3 +140,9 @@ def command(*args, **options):
     executable = shutil.which("firkin", path=os.path.dirname(sys.executable))
     done = subprocess.run([executable, *args], capture_output=True, **options)
     return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def run_command(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-5000:]
+    return done.stdout

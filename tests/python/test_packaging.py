@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -10,15 +9,10 @@ import pytest
 
 import firkin
 from sklearn_samples import fitted
+from support import run_command as run
 
 pytestmark = pytest.mark.heavy
 ROOT = Path(__file__).parents[2]
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-5000:]
-    return done.stdout
 
 
 @pytest.fixture
@@ -92,6 +86,7 @@ def test_the_bindings_under_the_sanitizers(tmp_path):
     )
     assert b"__asan" in Path(where.strip()).read_bytes()
     names = ("numpy", "stdlib", "protocols", "damage", "trust", "graphs", "sklearn_refusals")
+    names += ("code_trust", "explain", "clone", "pickles_refusals")
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     run(
         sys.executable,
