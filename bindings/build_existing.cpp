@@ -22,7 +22,7 @@ std::vector<NodeId> parts_in_order(const Graph& graph, NodeId id) {
   if (graph.kind(id) != Kind::Code) return {children.begin(), children.end()};
   std::vector<NodeId> parts;
   for (const NodeId pairs : children.subspan(CodeNode::kRecipe)) {
-    const auto sorted = sorted_by_name(graph, pairs);
+    const auto sorted = sorted_by_name(graph, pairs, false);
     parts.insert(parts.end(), sorted.begin(), sorted.end());
   }
   return parts;

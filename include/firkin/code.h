@@ -23,6 +23,8 @@ struct CodeNode {
   };
   /// Added to the form when the module could be imported, and then held this under its name.
   static constexpr std::uint8_t kImportable = 0x10;
+  /// Starts the name of a value that is a module which a function imports as it runs.
+  static constexpr std::string_view kImportPrefix = "import ";
 
   /// The order of the children. Those before kMembers are needed to make it.
   enum Slot : std::uint8_t { kModule, kName, kSource, kRecipe, kMembers, kValues, kSlotCount };

@@ -20,10 +20,7 @@ class Name(NamedTuple):
 
 # These say that they are in `builtins`, which does not hold them.
 _UNEXPORTED_TYPES: tuple[type, ...] = (
-    types.NoneType,
-    types.EllipsisType,
-    types.NotImplementedType,
-    types.MappingProxyType,
+    *(each for each in vars(types).values() if getattr(each, "__module__", "") == "builtins"),
     *(
         type(getattr(mapping(), view)())
         for mapping in (dict, OrderedDict)

@@ -3,6 +3,7 @@
 Nothing here is audited, so `load` refuses every name in this module.
 """
 
+import sys
 import types
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -97,7 +98,7 @@ class _Cloning(_Carrying):
 
     def save_definition(self, obj: Any) -> object:
         name = declared_name(obj)
-        if isinstance(obj, type) or (name is not None and leads_to(name, obj)):
+        if isinstance(obj, type) or (name and name.module in sys.modules and leads_to(name, obj)):
             return self.carry(obj)
         if not (obj.__closure__ or obj.__defaults__ or obj.__kwdefaults__ or vars(obj)):
             return self.carry(obj)

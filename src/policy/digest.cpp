@@ -79,7 +79,7 @@ class CodeDigests::Message {
     write_value(code.form == CodeNode::Form::Class ? kNone : code.source, 0);
     write_values(sorted_by_name(graph_, code.recipe), kExactDepth);
     write_values(sorted_by_name(graph_, code.members), kExactDepth);
-    write_values(sorted_by_name(graph_, code.values), 0);
+    write_values(sorted_by_name(graph_, code.values, owner_.numbers_ == Numbers::LeftOut), 0);
   }
 
   void write_values(std::span<const NodeId> values, int exact) {
@@ -200,10 +200,13 @@ void CodeDigests::charge(std::size_t steps) {
   }
 }
 
-std::vector<NodeId> sorted_by_name(const Graph& graph, NodeId pairs) {
+std::vector<NodeId> sorted_by_name(const Graph& graph, NodeId pairs, bool with_imports) {
   const auto children = graph.children(pairs);
   std::vector<std::size_t> order(children.size() / 2);
   std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](std::size_t i) {
+    return !with_imports && graph.text(children[2 * i]).starts_with(CodeNode::kImportPrefix);
+  });
   std::ranges::stable_sort(order, {}, [&](std::size_t i) { return graph.text(children[2 * i]); });
   std::vector<NodeId> sorted;
   for (const std::size_t i : order)

@@ -45,8 +45,9 @@ class CodeDigests {
   Sha256 hash_;
 };
 
-/// The children of a tuple of names and values, ordered by name.
-std::vector<NodeId> sorted_by_name(const Graph& graph, NodeId pairs);
+/// The children of a tuple of names and values, ordered by name. A module that a function imports
+/// as it runs is stored only if it was loaded, so two definitions are compared without those.
+std::vector<NodeId> sorted_by_name(const Graph& graph, NodeId pairs, bool with_imports = true);
 
 /// Whether `text` is written like the digest of stored code.
 bool is_digest(std::string_view text);

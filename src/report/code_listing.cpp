@@ -254,7 +254,7 @@ class Lister {
     if (kind != Kind::Global && kind != Kind::Code) return std::nullopt;
     const std::string_view home = graph_.text(graph_.child(value, 0));
     const std::string_view own = graph_.text(graph_.child(value, 1));
-    if (name.starts_with("import ")) return "";
+    if (name.starts_with(CodeNode::kImportPrefix)) return "";
     const auto listed = modules_.find(std::string(home));
     const bool same_module = listed != modules_.end() && &listed->second == &user;
     if (kind == Kind::Code && (same_module || !CodeNode(graph_, value).importable))

@@ -36,8 +36,6 @@ def save(function: types.FunctionType, saver: modules.ModuleSaver) -> Definition
                 values[name] = saver.narrowed(snapshot[name], usage.names)
         values |= saver.imported_by(usage, snapshot)
     recipe = {"namespace": saver.namespace(namespace), **_closure_of(function)}
-    if any(name.startswith(modules.IMPORT) for name in values):
-        recipe["imports"] = True
 
     text: str | bytes
     if (found := source.find(function)) is not None:
@@ -82,7 +80,7 @@ def make(stored: Stored, recipe: dict[str, Any], borrowed: bool) -> types.Functi
             _code_of(stored, recipe, tuple(cells), borrowed),
             vars(recipe["namespace"]),
         )
-    if recipe.get("imports") and not modules.is_library(namespace):
+    if "twin" not in recipe and usage_of(code).imports and not modules.is_library(namespace):
         modules.allow_stored_imports(namespace)
     closure = tuple(cells[name] for name in code.co_freevars)
     function = types.FunctionType(code, namespace, None, None, closure)

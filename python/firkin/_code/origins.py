@@ -1,6 +1,7 @@
 """What this process remembers of the classes and functions that it has saved and loaded."""
 
 import os
+import sys
 import threading
 import uuid
 import weakref
@@ -46,7 +47,8 @@ def module_name(obj: Any) -> str:
 
 def importable_name(obj: object) -> Name | None:
     name = declared_name(obj)
-    return name if name and name.module not in SCRIPTS and leads_to(name, obj) else None
+    loaded = name is not None and name.module not in SCRIPTS and name.module in sys.modules
+    return name if name and loaded and leads_to(name, obj) else None
 
 
 def of(obj: object) -> Origin:

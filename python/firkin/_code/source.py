@@ -162,10 +162,21 @@ def _files_for(code: types.CodeType, namespace: dict[str, Any], flags: int) -> I
         name = str(namespace.get("__file__"))
     if name == "<string>" and sys.argv[:1] == ["-c"] and len(sys.orig_argv) > len(sys.argv):
         yield _file(sys.orig_argv[-len(sys.argv)], flags)
+    if name.startswith("<timed "):
+        yield from (_file(text, flags) for text in _timed_cells(namespace.get("_ih", ())))
     yield _file("".join(linecache.getlines(name, namespace)), flags)
     # The cache may be from before the module was reloaded.
     with contextlib.suppress(OSError, SyntaxError, ValueError), tokenize.open(name) as fresh:
         yield _file(fresh.read(), flags)
+
+
+def _timed_cells(history: Any) -> Iterator[str]:
+    """IPython keeps the code under `%%time` only as a string within the cell's own code."""
+    for cell in reversed(history):
+        with contextlib.suppress(SyntaxError):
+            for node in ast.walk(ast.parse(cell if "_magic('time'" in cell else "")):
+                if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                    yield node.value
 
 
 @functools.lru_cache(maxsize=32)
