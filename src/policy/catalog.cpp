@@ -185,9 +185,10 @@ const Library& library_for(std::string_view package) {
 }  // namespace
 
 const Entry* find_entry(std::string_view module, std::string_view name) {
-  // The compat classes derive from scikit-learn's, and are listed with them.
+  // The compat classes are listed with those that they derive from.
   const bool is_compat = module.starts_with("firkin.compat.");
-  return library_for(is_compat ? "sklearn" : module.substr(0, module.find('.')))
+  const std::string_view derived_from = module == "firkin.compat.xgboost" ? "xgboost" : "sklearn";
+  return library_for(is_compat ? derived_from : module.substr(0, module.find('.')))
       .find(std::string(module).append(":").append(name));
 }
 
