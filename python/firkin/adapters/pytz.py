@@ -28,9 +28,10 @@ class ZoneAdapter(Adapter[Any]):
             zone: Any = pytz.timezone(key)
             if period is None:
                 return zone
-            periods = getattr(zone, "_tzinfos", {})
+            periods = vars(zone)["_tzinfos"]
             by_offsets = {each[:2]: found for each, found in periods.items()}
-            return periods.get(period) or by_offsets[period[:2]]
+            # Releases of the database disagree, above all about local mean time.
+            return periods.get(period) or by_offsets.get(period[:2]) or type(zone)(period, periods)
         except KeyError as error:
             raise IncompatibleError(
                 f"this pytz does not know the time zone {key!a} as it was saved. Install the "

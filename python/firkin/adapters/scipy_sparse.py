@@ -1,10 +1,13 @@
-"""The one sparse format whose own pickle will not do. The others are plain attributes."""
+"""The sparse formats whose own pickles will not do. The others are plain attributes."""
 
 from typing import Any
 
 from scipy import sparse
 
+from firkin._errors import IncompatibleError
 from firkin.adapters.scipy_common import AttributeAdapter
+
+_HAS_COORDS = hasattr(sparse.coo_matrix, "row") # As a property, over `coords`.
 
 
 class DictionaryMatrixAdapter(AttributeAdapter):
@@ -20,4 +23,25 @@ class DictionaryMatrixAdapter(AttributeAdapter):
         return made
 
 
-ADAPTERS = (DictionaryMatrixAdapter(),)
+class CoordinateMatrixAdapter(AttributeAdapter):
+    """scipy 1.13 made one attribute of `row` and `col`."""
+
+    name = "scipy_sparse.coo"
+    types = (sparse.coo_array, sparse.coo_matrix)
+    saved, derived = "_shape data has_canonical_format", "coords row col"
+
+    def more(self, value: Any) -> dict[str, object]:
+        return {"coords": value.coords if _HAS_COORDS else (value.row, value.col)}
+
+    def make(self, cls: Any, coords: Any, **fields: Any) -> Any:
+        if not _HAS_COORDS and len(coords) != 2:
+            raise IncompatibleError(
+                f"it has {len(coords)} dimensions, and this scipy knows only two. Upgrade scipy."
+            )
+        made = object.__new__(cls)
+        axes = {"coords": coords} if _HAS_COORDS else {"row": coords[0], "col": coords[1]}
+        vars(made).update(fields, **axes)
+        return made
+
+
+ADAPTERS = (DictionaryMatrixAdapter(), CoordinateMatrixAdapter())

@@ -163,6 +163,12 @@ class KernelDensityAdapter(AttributeAdapter):
 
     def make(self, cls: Any, bandwidth: object, **fields: Any) -> Any:
         made = object.__new__(cls)
+        if fields["_weights"] is None:
+            fields["_weights"] = np.full(fields["n"], 1 / fields["n"])
+        if fields["cho_cov"] is None:  # From a pickle by scipy before 1.10.
+            fields["_data_cho_cov"] = np.linalg.cholesky(fields["_data_covariance"])
+            fields["cho_cov"] = factor = np.linalg.cholesky(fields["covariance"])
+            fields["log_det"] = 2 * np.log(np.diag(factor) * np.sqrt(2 * np.pi)).sum()
         vars(made).update(fields)
         # scipy's kernel will not take these from a mapped file, which is read-only.
         for name in ("dataset", "_weights", "cho_cov"):

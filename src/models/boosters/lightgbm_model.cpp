@@ -15,7 +15,8 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 // clang-format off
 constexpr std::string_view kSingleOutputObjectives[] = {
     "binary", "cross_entropy", "cross_entropy_lambda", "fair", "gamma", "huber", "lambdarank",
-    "mape", "poisson", "quantile", "rank_xendcg", "regression", "regression_l1", "tweedie"};
+    "mape", "poisson", "quantile", "rank_xendcg", "regression", "regression_l1", "tweedie",
+    "xentlambda", "xentropy"};
 // clang-format on
 
 void check_objective(const LightgbmField& objective, std::int32_t outputs) {

@@ -14,6 +14,7 @@ constexpr std::string_view kSections[] = {
     "gbtree_train_param", "generic_param", "gradient_booster", "hist_train_param",
     "lambda_rank_param", "lambdarank_param", "learner", "learner_model_param",
     "learner_train_param", "linear_train_param", "metrics", "objective",
+    "pseduo_huber_param",  // as XGBoost 1.6 spelled it
     "poisson_regression_param", "pseudo_huber_param", "quantile_loss_param", "reg_loss_param",
     "softmax_multiclass_param", "tree_train_param", "tweedie_regression_param", "updater"};
 

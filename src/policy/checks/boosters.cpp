@@ -135,12 +135,16 @@ void check_lightgbm_value(std::string_view name, const Value& value) {
 }
 
 void check_lightgbm_booster(const Value& booster) {
-  // LightGBM 3 called it "handle".
+  // LightGBM 3 called it "handle", and would read that where LightGBM 4 reads the other.
   const auto text = booster.find("_handle");
+  if (const auto older = booster.find("handle"); text && older) LightgbmModel{older->text()};
   const LightgbmModel model((text ? *text : booster["handle"]).text());
 
-  if (const auto joined = booster.find("_network"); joined && joined->id() != kFalse) {
-    unchecked("it was trained on a cluster, and freeing it would close this process's connections");
+  for (const std::string_view name : {"_network", "network"}) {
+    if (const auto joined = booster.find(name); joined && joined->id() != kFalse) {
+      unchecked(
+          "it was trained on a cluster, and freeing it would close this process's connections");
+    }
   }
   std::deque<std::string> numbers;
   std::vector<LightgbmField> parameters;
