@@ -161,7 +161,10 @@ bool reconstructor(Draft& draft, NodeId id) {
   if (call.how != How::Call || args.size() != 3 || call.items != kNone || call.entries != kNone ||
       call.setter != kNone)
     return false;
-  if (args[2] == kNone && draft.is_global(args[1], "builtins", "object")) {
+  // Neither of these bases has any contents.
+  if ((args[2] == kNone && draft.is_global(args[1], "builtins", "object")) ||
+      (draft.is_global(args[1], "datetime", "tzinfo") &&
+       draft.is_object(args[2], "datetime", "tzinfo"))) {
     draft.remake(id, How::New, args[0]);
     return true;
   }

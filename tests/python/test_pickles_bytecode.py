@@ -14,7 +14,7 @@ import firkin
 from support import assert_same, quiet
 from test_pickles import ARRAYS, PLAIN
 
-pytestmark = pytest.mark.parametrize("writer", [cloudpickle, dill], ids=["cloudpickle", "dill"])
+each_writer = pytest.mark.parametrize("writer", [cloudpickle, dill], ids=["cloudpickle", "dill"])
 
 
 def define():
@@ -42,11 +42,13 @@ def define():
 
 
 @pytest.mark.parametrize("name", [*PLAIN, *(f"numpy {name}" for name in ARRAYS)])
+@each_writer
 def test_ordinary_values_need_no_trust(writer, name):
     data = writer.dumps(PLAIN.get(name) or ARRAYS[name.removeprefix("numpy ")])
     assert_same(firkin.loads(data), pickle.loads(data))
 
 
+@each_writer
 def test_a_function_is_reported_where_it_is_and_replaced_by_name(writer):
     data = writer.dumps({"step": FunctionTransformer(define()[0])})
     with quiet():
@@ -61,6 +63,7 @@ def test_a_function_is_reported_where_it_is_and_replaced_by_name(writer):
     assert firkin.loads(data, trust=replacement)["step"].func is replacement
 
 
+@each_writer
 def test_an_instance_gets_the_callers_class(writer):
     instance = define()[1]()
     data = writer.dumps(instance)
@@ -71,24 +74,33 @@ def test_an_instance_gets_the_callers_class(writer):
     assert_same(loaded.run(), instance.run())
 
 
+@each_writer
 def test_trusting_its_name_does_not_run_it(writer):
     data = writer.dumps(define()[0])
     with pytest.raises(firkin.Error):
         firkin.loads(data, trust=firkin.audit(data).needs)
 
 
+@each_writer
 def test_two_lambdas_are_never_both_replaced_by_one(writer):
     functions = [lambda x: x + 1, lambda x: x * 2]
     with pytest.raises(firkin.UntrustedError, match="more than one"):
         firkin.loads(writer.dumps(functions), trust=functions[0])
 
 
+@each_writer
 def test_a_module_needs_its_own_name(writer):
     data = writer.dumps({"xp": np})
     assert firkin.audit(data).needs == ("numpy",)
     assert firkin.loads(data, trust="numpy") == {"xp": np}
 
 
+@each_writer
 def test_a_bare_code_object_is_never_made(writer):
     data = writer.dumps(compile("1", "<text>", "eval"))
     assert ["bytecode" in finding.reason for finding in firkin.audit(data).findings] == [True]
+
+
+def test_a_member_of_an_enum_becomes_the_callers():
+    replacement = define()[2]
+    assert firkin.loads(cloudpickle.dumps(define()[2].FAST), trust=replacement) is replacement.FAST
