@@ -104,11 +104,11 @@ class ClosedAdapter(Adapter[Any]):
             made = beneath = made_as(fileobj=beneath, mode="rb")
         else:
             made = made_as(beneath, "utf-8") if kind == "TextIOWrapper" else made_as(beneath)
+        made.close()
         if name is not None:
             beneath.name = name
         if mode is not None and kind not in ("FileIO", "BZ2File", "LZMAFile"):
             (made if kind == "TextIOWrapper" else beneath).mode = mode
-        made.close()
         return made
 
 
