@@ -179,6 +179,39 @@ def test_a_scripts_functions_still_see_what_an_initializer_set(tmp_path, method)
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_files_pools_and_databases_reach_workers_and_come_back(tmp_path, backend):
+    body = """
+        import functools, io, logging, multiprocessing, sqlite3, sys, types, joblib, tqdm
+
+        db = sqlite3.connect(":memory:")
+        db.execute("create table runs (n)")
+        parts = types.SimpleNamespace(
+            db=db,
+            log=open("train.log", "a"),
+            logger=logging.getLogger("train"),
+            pool=multiprocessing.get_context("fork").Pool(1),
+            bar=tqdm.tqdm(total=3, file=io.StringIO()),
+            square=functools.lru_cache(lambda x: x * x),
+        )
+
+        def work(parts):
+            parts.db.execute("insert into runs values (?)", (parts.square(3),))
+            parts.db.commit()
+            print("from a worker", file=parts.log)
+            parts.bar.update()
+            return parts
+
+        with firkin.parallel.enable():
+            (back,) = joblib.Parallel(2, backend=sys.argv[1])([joblib.delayed(work)(parts)])
+        assert back.db.execute("select * from runs").fetchall() == [(9,)]
+        assert (back.logger, back.bar.n, back.pool.map(abs, [-1])) == (parts.logger, 1, [1])
+        assert open("train.log").read() == "from a worker\\n"
+        """
+    run_script(tmp_path, body, backend)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
 def test_a_grid_search_runs_an_estimator_that_pickle_refuses(tmp_path, backend):
     body = """
         import sys, joblib, numpy as np, pandas as pd

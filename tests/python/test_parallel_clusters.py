@@ -6,8 +6,8 @@ import tempfile
 import textwrap
 
 import pytest
-
 from jupyter_client import KernelManager
+
 from parallel_support import PRELUDE, run_script
 
 pytestmark = pytest.mark.heavy

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, redirect_stderr, redirect_stdout
 
 import numpy as np
@@ -325,6 +326,16 @@ def test_a_database_in_a_file_is_opened_again_and_never_created(tmp_path):
     with pytest.raises(firkin.IncompatibleError, match="never creates"):
         firkin.loads(data, trust=DATABASES)
     assert os.listdir(tmp_path) == []
+
+
+def test_another_thread_can_save_a_connection_that_it_still_may_not_use():
+    with closing(sqlite3.connect(":memory:")) as db, ThreadPoolExecutor(1) as other:
+        db.executescript("create table t (n); insert into t values (1)")
+        data = other.submit(firkin.dumps, db).result()
+        with closing(firkin.loads(data, trust=DATABASES)) as copy:
+            assert copy.execute("select * from t").fetchall() == [(1,)]
+            for connection in (db, copy):
+                assert "same thread" in str(other.submit(connection.cursor).exception())
 
 
 def test_empty_and_closed_databases_come_back_so():

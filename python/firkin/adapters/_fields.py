@@ -1,7 +1,7 @@
 """Reads settings that a native class was given but does not show, such as a file's `newline`.
 
-No layout is assumed: a field is found by making instances whose value for it is known. Memory is
-only read, within the object, and a pointer is never followed.
+No layout is assumed: a field is found by making instances whose value for it is known. Only memory
+within the object is touched, and a pointer is never followed.
 """
 
 import ctypes
@@ -28,9 +28,15 @@ class Field:
                 "Keep what it was made from instead, and make it again after loading"
             )
         self._offset = offsets[0]
+        self.is_certain = len(offsets) == 1
 
     def of(self, value: object) -> Any:
         return self._read(value, self._offset)
+
+    def set_integer(self, value: object, number: int) -> None:
+        assert self.is_certain
+        assert self._code == "i"
+        ctypes.c_int.from_address(id(value) + self._offset).value = number
 
     def _read(self, value: object, offset: int) -> Any:
         held = gc.get_referents(value) if self._code == "P" else None

@@ -1,75 +1,22 @@
 """SQLite connections. A database in memory is stored; one in a file is opened again."""
 
 import contextlib
-import functools
 import gc
 import os
 import pathlib
 import sqlite3
 import tempfile
+import threading
 from typing import Any
 
-from firkin._errors import IncompatibleError, UnsavableError
+from firkin._errors import IncompatibleError
 from firkin._notes import Note
-from firkin.adapters._fields import Field
+from firkin.adapters import _sqlite
 from firkin.adapters._runtime import Refusal, Remade, attributes_of, set_attributes
 
 _PRAGMAS = ("busy_timeout", "foreign_keys", "query_only", "recursive_triggers")
 _FACTORIES = {"row_factory": None, "text_factory": str}
 _NO_AUTOCOMMIT = -1
-
-
-def _ask(connection: sqlite3.Connection, pragma: str) -> list[list[Any]]:
-    """A cursor that is made directly has no row factory, but text may still come as bytes."""
-    with contextlib.closing(sqlite3.Cursor(connection)) as cursor:
-        rows = cursor.execute(f"pragma {pragma}").fetchall()
-    return [[os.fsdecode(it) if isinstance(it, bytes) else it for it in row] for row in rows]
-
-
-def _is_closed(connection: sqlite3.Connection) -> bool:
-    try:
-        sqlite3.Cursor(connection).execute("").close()
-    except sqlite3.ProgrammingError as error:
-        if "thread" in str(error):
-            raise UnsavableError(
-                "only the thread that opened it may use it. Save from that thread, or connect "
-                "with check_same_thread=False"
-            ) from error
-        return True
-    return False
-
-
-@functools.cache
-def _option(name: str, *values: int) -> Field:
-    with contextlib.ExitStack() as stack:
-        samples = [(sqlite3.connect(":memory:", **{name: value}), value) for value in values]  # type: ignore[call-overload]
-        for sample, _ in samples:
-            stack.callback(sample.close)
-        return Field(sqlite3.Connection, "i", samples)
-
-
-def _databases(connection: sqlite3.Connection) -> dict[str, str]:
-    """The path of each, which is empty for one in memory."""
-    return {name: path for _, name, path in _ask(connection, "database_list") if name != "temp"}
-
-
-def _has_pages(connection: sqlite3.Connection, name: str) -> bool:
-    quoted = name.replace('"', '""')
-    return bool(_ask(connection, f'"{quoted}".page_count')[0][0])
-
-
-def _image(connection: sqlite3.Connection, name: str) -> bytes:
-    if not _has_pages(connection, name):
-        return b""
-    if hasattr(connection, "serialize"):
-        return connection.serialize(name=name)
-    if connection.in_transaction:
-        raise UnsavableError("Python 3.10 cannot copy it in a transaction. Call commit() first")
-    with tempfile.TemporaryDirectory() as folder:
-        path = pathlib.Path(folder, "copy")
-        with contextlib.closing(sqlite3.connect(path)) as copy:
-            connection.backup(copy, name=name)
-        return path.read_bytes()
 
 
 def _restore(connection: sqlite3.Connection, name: str, image: bytes) -> None:
@@ -101,43 +48,39 @@ def _address(source: str | bytes) -> str:
     return f"{pathlib.Path(source).as_uri()}?mode=rw"
 
 
-def _callbacks(connection: sqlite3.Connection) -> set[str]:
-    functions = {row[0] for row in _ask(connection, "function_list") if not row[1]}
-    return functions | {row[1] for row in _ask(connection, "collation_list")}
-
-
-@functools.cache
-def _built_in_callbacks() -> set[str]:
-    with contextlib.closing(sqlite3.connect(":memory:")) as fresh:
-        return _callbacks(fresh)
-
-
 class ConnectionAdapter(Remade):
     name = "sqlite.connection"
     base = sqlite3.Connection
 
     def fields(self, value: Any) -> dict[str, object]:
-        if _is_closed(value):
+        with _sqlite.from_any_thread(value) as checks_thread:
+            return self._fields(value, checks_thread)
+
+    def _fields(self, value: Any, checks_thread: bool) -> dict[str, object]:
+        if _sqlite.is_closed(value):
             return {"databases": None, "options": {}, "pragmas": {}}
         options = {
             "isolation_level": value.isolation_level,
-            "detect_types": _option("detect_types", 1, 2, 3).of(value),
-            "check_same_thread": bool(_option("check_same_thread", 0, 1).of(value)),
+            "detect_types": _sqlite.option("detect_types", 1, 2, 3).of(value),
+            "check_same_thread": checks_thread,
         }
         if getattr(value, "autocommit", _NO_AUTOCOMMIT) != _NO_AUTOCOMMIT:
             options["autocommit"] = value.autocommit
         return {
             "databases": {
-                name: path if os.path.isabs(path) else _image(value, name)
-                for name, path in _databases(value).items()
+                name: path if os.path.isabs(path) else _sqlite.image(value, name)
+                for name, path in _sqlite.databases(value).items()
             },
             "options": options,
-            "pragmas": {name: _ask(value, name)[0][0] for name in _PRAGMAS},
+            "pragmas": {name: _sqlite.ask(value, name)[0][0] for name in _PRAGMAS},
         }
 
     def make(self, cls: Any, /, **fields: Any) -> Any:
         databases, options = fields["databases"] or {"main": b""}, dict(fields["options"])
         autocommit = options.pop("autocommit", None)
+        # Such a thread, like the one that reads a pool's results, loads for another.
+        if threading.current_thread() is not threading.main_thread() and _sqlite.locks_by_itself():
+            options["check_same_thread"] = False
         made = super().make(cls, database=_address(databases["main"]), uri=True, **options)
         for name, source in databases.items():
             if name != "main":
@@ -145,7 +88,7 @@ class ConnectionAdapter(Remade):
             if source and isinstance(source, bytes):
                 _restore(made, name, source)
         for name in _PRAGMAS if fields["pragmas"] else ():
-            _ask(made, f"{name} = {int(fields['pragmas'][name])}")
+            _sqlite.ask(made, f"{name} = {int(fields['pragmas'][name])}")
         # Last, because without it a transaction is always open, which forbids the steps above.
         if autocommit is not None and hasattr(made, "autocommit"):
             made.autocommit = autocommit
@@ -166,16 +109,20 @@ class ConnectionAdapter(Remade):
         set_attributes(value, attributes)
 
     def note(self, value: Any) -> Note | None:
-        if _is_closed(value):
+        with _sqlite.from_any_thread(value):
+            return self._note(value)
+
+    def _note(self, value: Any) -> Note | None:
+        if _sqlite.is_closed(value):
             return None
-        paths = [path for path in _databases(value).values() if os.path.isabs(path)]
+        paths = [path for path in _sqlite.databases(value).values() if os.path.isabs(path)]
         lost = []
         # With autocommit=False a transaction is open even when nothing has changed.
         if paths and value.in_transaction and value.total_changes:
             lost.append("what it has not committed")
-        if any(row[1] == "temp" for row in _ask(value, "database_list")):
-            lost += ["its temporary tables"] * _has_pages(value, "temp")
-        if names := sorted(_callbacks(value) - _built_in_callbacks()):
+        if any(row[1] == "temp" for row in _sqlite.ask(value, "database_list")):
+            lost += ["its temporary tables"] * _sqlite.has_pages(value, "temp")
+        if names := _sqlite.own_callbacks(value):
             lost.append(f"its functions and collations ({', '.join(names)})")
         if lost:
             return Note(
