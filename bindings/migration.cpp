@@ -2,7 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
-#include <algorithm>
+#include "firkin/code.h"
 
 namespace firkin {
 namespace {
@@ -27,6 +27,13 @@ std::map<std::string, std::string, std::less<>> find_bases(const Plan& plan, con
     if (done.possible_subclasses.contains(wanted.trusted_as) &&
         !nb::cast<bool>(stand_ins.attr("__contains__")(to_str(wanted.trusted_as)))) {
       look_at(wanted.trusted_as, hook("imported")(to_str(wanted.module), to_str(wanted.name)));
+    }
+  }
+  for (const auto& [id, definition] : plan.definitions()) {
+    const CodeNode code(plan.graph(), id);
+    if (definition.by_name && code.importable && !bases.contains(definition.name) &&
+        done.possible_subclasses.contains(definition.name)) {
+      look_at(definition.name, hook("imported")(to_str(code.module), to_str(code.name)));
     }
   }
   return bases;

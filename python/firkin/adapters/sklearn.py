@@ -39,7 +39,7 @@ class CompiledReducer(Reducer):
 
 
 class LossReducer(Reducer):
-    """A compiled loss with no parameters is made by Cython's helper, where a call would do."""
+    """A compiled loss may be made by Cython's helper, where a call would do."""
 
     name = "sklearn.loss"
     _MODULE = "sklearn._loss._loss"
@@ -51,8 +51,9 @@ class LossReducer(Reducer):
     def reduce(self, value: Any) -> tuple[Any, ...]:
         reduced: tuple[Any, ...] = value.__reduce__()
         helper, args, *state = reduced
-        if helper.__name__.startswith("__pyx_unpickle") and args[2] == ():
-            args = ()
+        if helper.__name__.startswith("__pyx_unpickle"):
+            # A loss has one field at most, which is also its constructor's argument.
+            args = state[0] if args[2] is None else args[2]
         elif helper is not type(value) or state:
             return reduced
         return Recipe(How.CALL, Name(self._MODULE, type(value).__name__), args=args)

@@ -106,7 +106,11 @@ void forest_steps(Steps& steps) {
   steps.at({1, 4}, predictors)
       .adds_for_fit("monotonic_cst", none)
       .up(passing_on("monotonic_cst", true))
-      .down(passing_on("monotonic_cst", false));
+      .down(passing_on("monotonic_cst", false))
+      .down([](const Part& forest) {
+        if (!forest.has("estimators_")) return;
+        for (const Part& member : forest["estimators_"].items()) refuse_missing_values(member);
+      });
   steps.at({1, 9}, forests)
       .up([](const Part& forest) {
         if (forest.has("estimators_")) forest.set_default("_sample_weight", none);

@@ -8,6 +8,8 @@
 namespace firkin::migration {
 namespace {
 
+constexpr const char* kPlainCentroids = "PlainNearestCentroid";
+
 void forget_unfitted(const Part& searcher) {
   if (searcher.get("_fit_X").is_none()) searcher.drop("_fit_X _tree _fit_method");
 }
@@ -40,6 +42,14 @@ void reweigh_minkowski(const Part& model) {
   }
   model.note(
       "the metric 'wminkowski' is now 'minkowski', with weights that give the same distances");
+}
+
+/// A search by brute force handed the weights to scipy, which ignored them before its 1.0.
+void refuse_doubtful_weights(const Part& searcher) {
+  if (searcher.get("_fit_method").is("brute") && searcher["effective_metric_"].is("minkowski") &&
+      searcher["effective_metric_params_"].has("w")) {
+    searcher.refuse("whether its metric's weights counted depends on the scipy that it ran with");
+  }
 }
 
 void refuse_kulsinski(const Part& searcher) {
@@ -79,11 +89,22 @@ Edit once_fitted(const std::string& sign, Edit edit) {
   };
 }
 
+void keep_any_metric(const Part& classifier) {
+  if (!classifier["metric"].is_any({"euclidean", "manhattan"})) classifier.keep_as(kPlainCentroids);
+}
+
 /// Probabilities need the spread of each feature, which was not recorded.
-void keep_plain_centroids(const Part& classifier) {
-  if (!classifier.has("centroids_") && classifier["metric"].is_any({"euclidean", "manhattan"}))
-    return;
-  classifier.keep_as("PlainNearestCentroid");
+void keep_plain_votes(const Part& classifier) {
+  if (classifier.has("centroids_")) classifier.keep_as(kPlainCentroids);
+}
+
+/// It used to name a column for each feature that went in, even if fewer came out.
+void forget_output_count(const Part& analysis) {
+  const auto count = analysis.find("_n_features_out");
+  if (count && !count->is(analysis["components_"].shape(2)[0])) {
+    analysis.note("get_feature_names_out now gives just one name for each column of the output");
+  }
+  analysis.drop("_n_features_out");
 }
 
 void refuse_priors(const Part& classifier) {
@@ -102,6 +123,7 @@ void searcher_steps(Steps& steps) {
       "NearestNeighbors KNeighborsClassifier KNeighborsRegressor RadiusNeighborsClassifier "
       "RadiusNeighborsRegressor LocalOutlierFactor " +
       transformers;
+  steps.at({0, 19, 1}, searchers).up(refuse_doubtful_weights);
   steps.at({0, 20}, "LocalOutlierFactor").adds("novelty", false).up(add_offset);
   steps.at({0, 21}, "LSHForest").abandons("Fit a NearestNeighbors on the same rows.");
   steps.at({0, 22}, searchers).up(forget_unfitted).up(count_samples);
@@ -128,14 +150,14 @@ void neighbors_steps(Steps& steps) {
     density.set("bandwidth_", density["bandwidth"]);
   }));
 
-  steps.compat({"firkin.compat.neighbors", "PlainNearestCentroid",
-                "sklearn.neighbors._nearest_centroid", "NearestCentroid",
-                "to plain votes, since the file lacks what probabilities need"});
+  steps.compat({"firkin.compat.neighbors", kPlainCentroids, "sklearn.neighbors._nearest_centroid",
+                "NearestCentroid", "its metric, and gives labels but no probabilities"});
   steps.at({0, 23}, "NearestCentroid").up(counting_features("centroids_"));
+  steps.at({1, 5}, "NearestCentroid").up(keep_any_metric);
   steps.at({1, 6}, "NearestCentroid")
       .adds_for_fit("priors", "uniform")
       .drops_going_down("class_prior_ deviations_ within_class_std_dev_")
-      .up(keep_plain_centroids)
+      .up(keep_plain_votes)
       .down(refuse_priors);
 
   const std::string_view analysis = "NeighborhoodComponentsAnalysis";
@@ -144,7 +166,7 @@ void neighbors_steps(Steps& steps) {
   });
   steps.at({0, 23}, analysis).up(counting_features("components_"));
   steps.at({1, 1}, analysis).up(count_outputs);
-  steps.at({1, 5}, analysis).drops("_n_features_out").down(count_outputs);
+  steps.at({1, 5}, analysis).up(forget_output_count).down(count_outputs);
 }
 
 }  // namespace firkin::migration

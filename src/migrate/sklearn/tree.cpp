@@ -20,15 +20,18 @@ constexpr std::array<RecordField, 8> kNodeLayout{{{"left_child", "<i8"},
                                                   {"weighted_n_node_samples", "<f8"},
                                                   {"missing_go_to_left", "|u1"}}};
 
+bool left_is_larger(const Records& nodes, std::int64_t node) {
+  return nodes.integer(nodes.integer(node, kLeft), kSamples) >
+         nodes.integer(nodes.integer(node, kRight), kSamples);
+}
+
 /// A tree that saw no missing values sends them to the child with more samples.
 void add_missing_directions(const Part& tree) {
   Records nodes = tree_nodes(tree);
   if (nodes.had(kMissingGoLeft)) return;
   for (std::int64_t node = 0; node < nodes.size(); ++node) {
     if (nodes.integer(node, kLeft) == -1) continue;
-    const bool left_is_larger = nodes.integer(nodes.integer(node, kLeft), kSamples) >
-                                nodes.integer(nodes.integer(node, kRight), kSamples);
-    nodes.set(node, kMissingGoLeft, left_is_larger ? 1 : 0);
+    nodes.set(node, kMissingGoLeft, left_is_larger(nodes, node) ? 1 : 0);
   }
   tree.set("nodes", nodes.array());
 }
@@ -103,6 +106,19 @@ void fractions_to_counts(const Part& classifier) {
 
 Records tree_nodes(const Part& tree) { return {tree["nodes"], kNodeLayout, 8}; }
 
+/// Such a tree gives itself away by sending them to the smaller child, or by splitting them off.
+void refuse_missing_values(const Part& estimator) {
+  if (!estimator.has("tree_")) return;
+  const Records nodes = tree_nodes(estimator["tree_"]);
+  for (std::int64_t node = 0; node < nodes.size(); ++node) {
+    if (nodes.integer(node, kLeft) == -1) continue;
+    if (std::isinf(nodes.number(node, kThreshold)) ||
+        (nodes.integer(node, kMissingGoLeft) == 1 && !left_is_larger(nodes, node))) {
+      estimator.refuse("it was fitted on missing values, which that release does not take here");
+    }
+  }
+}
+
 void growth_steps(Steps& steps, std::string_view classes, const Given& max_features_auto) {
   steps.at({0, 19}, classes)
       .adds("min_impurity_decrease", 0.0)
@@ -134,6 +150,12 @@ void tree_steps(Steps& steps) {
   steps.at({1, 3}, "Tree").up(add_missing_directions);
   steps.at({1, 4}, trees).adds_for_fit("monotonic_cst", none);
   steps.at({1, 4}, classifiers).up(counts_to_fractions).down(fractions_to_counts);
+  steps.at({1, 6}, "ExtraTreeClassifier ExtraTreeRegressor").down(refuse_missing_values);
+  steps.at({1, 9}, trees).down([](const Part& tree) {
+    if (tree["criterion"].is("absolute_error") || !tree["monotonic_cst"].is_none()) {
+      refuse_missing_values(tree);
+    }
+  });
   steps.at({1, 9}, regressors).retires("criterion", "friedman_mse", "squared_error");
 }
 

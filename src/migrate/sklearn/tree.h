@@ -19,6 +19,10 @@ enum TreeField : std::uint8_t {
 /// The nodes of a `Tree` of any release, in the newest layout.
 Records tree_nodes(const Part& tree);
 
+/// Refuses a tree estimator that was fitted on missing values, for a release that would reject
+/// them.
+void refuse_missing_values(const Part& estimator);
+
 /// Adds the steps for the parameters that ensembles pass on to their trees. `max_features_auto` is
 /// what "auto" meant to these classes.
 void growth_steps(Steps& steps, std::string_view classes, const Given& max_features_auto);
