@@ -56,6 +56,7 @@ nb::object Builder::build() {
   try {
     if (must_enter(graph_.root())) stack_.push_back(graph_.root());
     walk();
+    if (!code_steps_.empty()) loading_.attr("code").attr("finish")();
     return take(graph_.root());
   } catch (const nb::python_error& error) {
     if (!is_ordinary(error)) throw;

@@ -34,10 +34,9 @@ _LIKELY_HOMES = ("builtins", "numpy", "scipy.special")
 
 def resolve(module: str, qualname: str) -> object:
     """Import one name. A dot may only reach into a class, never into a module or an instance."""
-    if module == "builtins" and qualname in _UNEXPORTED:
-        return _UNEXPORTED[qualname]
     first, *rest = qualname.split(".")
-    found = getattr(importlib.import_module(module), first)
+    unexported = module == "builtins" and first in _UNEXPORTED
+    found = _UNEXPORTED[first] if unexported else getattr(importlib.import_module(module), first)
     for part in rest:
         if not isinstance(found, type):
             raise AttributeError(f"{qualname} is not inside a class")
@@ -86,7 +85,8 @@ def leads_to(name: Name, obj: object) -> bool:
 
 
 def _module_of(obj: object, qualname: str) -> str:
-    module = getattr(getattr(obj, "__objclass__", obj), "__module__", None)
+    holder = obj if isinstance(obj, type) else getattr(obj, "__objclass__", obj)
+    module = getattr(holder, "__module__", None)
     if isinstance(module, str):
         return module
     for home in (*_LIKELY_HOMES, *sorted(sys.modules)):

@@ -112,6 +112,10 @@ class ClassMaker:
         for flavour, details in self._flavours:
             flavour.complete(self.cls, details)
         abc.update_abstractmethods(self.cls)
+
+    def finish(self) -> None:
+        for flavour, _ in self._flavours:
+            flavour.finish(self.cls)
         origins.remember_class(self.cls)
 
 

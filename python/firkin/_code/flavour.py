@@ -38,6 +38,9 @@ class Flavour(ABC):
     def complete(self, cls: Any, details: Any) -> None:  # noqa: B027 - optional
         """Called once the class has its methods."""
 
+    def finish(self, cls: Any) -> None:  # noqa: B027 - optional
+        """Called at the end of the load, when it also has all the data that refers back to it."""
+
 
 def home_of(attribute: object) -> str | None:
     """The module in whose source a method is written."""

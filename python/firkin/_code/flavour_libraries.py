@@ -57,5 +57,5 @@ class PydanticModel(Flavour):
             attributes.pop(name, None)
         return None
 
-    def complete(self, cls: Any, details: Any) -> None:
+    def finish(self, cls: Any) -> None:
         cls.model_rebuild(force=True, _parent_namespace_depth=0)

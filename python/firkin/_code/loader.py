@@ -24,6 +24,7 @@ class CodeLoader:
         self.classes: dict[Stored, type] = {}
         self._borrowed = borrowed
         self._makers: dict[int, classes.ClassMaker] = {}
+        self._completed: list[classes.ClassMaker] = []
         self._taken: set[int] = set()
 
     def imported(self, stored: Stored, is_same: IsSame | None) -> object:
@@ -101,8 +102,13 @@ class CodeLoader:
     def complete(self, made: object) -> None:
         if isinstance(made, type):
             self._makers[id(made)].complete()
+            self._completed.append(self._makers[id(made)])
         elif isinstance(made, types.FunctionType):
             functions.complete(made)
+
+    def finish(self) -> None:
+        for maker in self._completed:
+            maker.finish()
 
 
 def _not_found(stored: Stored, error: Exception) -> Exception:
