@@ -20,7 +20,9 @@ def is_installed(module: object) -> bool:
         folders = getattr(found, "__dict__", {}).get("__path__", ())
         own_folder = any(not _is_library_file(f"{each}/_.py", module, 1) for each in folders)
         return found is not None and (package == "firkin" or not own_folder)
-    return _is_library_file(file, module, int(os.path.basename(file) == "__init__.py"))
+    # Some modules go by a second name: from Python 3.13, collections.abc is _collections_abc.py.
+    own_name = getattr(vars(found).get("__spec__"), "name", module)
+    return _is_library_file(file, own_name, int(os.path.basename(file) == "__init__.py"))
 
 
 @functools.lru_cache(maxsize=4096)
