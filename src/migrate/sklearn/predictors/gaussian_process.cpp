@@ -1,0 +1,36 @@
+#include "migrate/sklearn/predictors/edits.h"
+
+namespace firkin::migration::predictors {
+namespace {
+
+constexpr const char* kRegressor = "GaussianProcessRegressor";
+
+bool has_column_target(const Part& model) {
+  const Part target = model.get("y_train_");
+  return target.is_array() && target.shape().size() == 2 && target.shape()[1] == 1;
+}
+
+}  // namespace
+
+void gaussian_process_steps(Steps& steps) {
+  steps.at({0, 20}, "GaussianProcess").abandons("GaussianProcessRegressor is its successor.");
+
+  declare_pinned(steps, "gaussian_process", "gaussian_process._gpr", kRegressor,
+                 "predicting a column when it was fitted on one");
+  steps.at({0, 19}, kRegressor).renames("y_train_mean", "_y_train_mean").renames("rng", "_rng");
+  // `normalize_y` only took the mean away until then.
+  steps.at({0, 23}, kRegressor).up([](const Part& model) {
+    if (model.has("_y_train_mean")) model.set("_y_train_std", 1);
+  });
+  steps.at({1, 0}, kRegressor).drops("_K_inv");
+  // Kernels for strings and other objects take rows of any shape.
+  steps.at({0, 22}, std::string(kRegressor) + " _BinaryGaussianProcessClassifierLaplace")
+      .up(counting_features("X_train_"));
+  basics(steps, std::string(kRegressor) + " GaussianProcessClassifier", "");
+  changes_answers(steps, {1, 1}, kRegressor, has_column_target);
+  steps.at({1, 3}, kRegressor).adds("n_targets", none);
+
+  steps.at({1, 0}, "GaussianProcessClassifier").up(taking_feature_count("base_estimator_"));
+}
+
+}  // namespace firkin::migration::predictors
