@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.utils import validation
 
 
@@ -12,3 +13,8 @@ def validated(estimator: Any, rows: Any, *, reset: bool = False, **options: Any)
     if "ensure_all_finite" in options:
         options["force_all_finite"] = options.pop("ensure_all_finite")
     return estimator._validate_data(rows, reset=reset, **options)
+
+
+def cast(rows: Any, dtype: Any) -> Any:
+    """Return `rows` in another precision. A frame keeps its names, and a sparse matrix its form."""
+    return rows.astype(dtype) if hasattr(rows, "astype") else np.asarray(rows, dtype=dtype)

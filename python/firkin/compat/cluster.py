@@ -4,10 +4,11 @@ from typing import Any
 
 from sklearn.cluster import KMeans, MiniBatchKMeans
 
-from firkin.compat import Kept
+from firkin.compat._naming import NamedAsBase
+from firkin.compat._rows import cast
 
 
-class _Casting(Kept):
+class _Casting(NamedAsBase):
     """Before 0.23, k-means took rows of either precision, whichever it was fitted on."""
 
     cluster_centers_: Any
@@ -23,3 +24,8 @@ class CastingKMeans(_Casting, KMeans):
 
 class CastingMiniBatchKMeans(_Casting, MiniBatchKMeans):
     __doc__ = _Casting.__doc__
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        if hasattr(self, "cluster_centers_"):
+            X = cast(X, self.cluster_centers_.dtype)
+        return super().partial_fit(X, y, sample_weight)

@@ -6,21 +6,17 @@ import numpy as np
 from sklearn.decomposition import (
     NMF,
     PCA,
-    DictionaryLearning,
     KernelPCA,
-    MiniBatchDictionaryLearning,
     MiniBatchSparsePCA,
-    SparseCoder,
     SparsePCA,
 )
-from sklearn.linear_model import Lasso
-from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
 
-from firkin.compat import Kept
-from firkin.compat._rows import validated
+from firkin.compat._naming import NamedAsBase
+from firkin.compat._rows import cast
 
 
-class WhitenedRandomizedPCA(Kept, PCA):
+class WhitenedRandomizedPCA(NamedAsBase, PCA):
     """The `RandomizedPCA` that 0.20 removed whitened a second time on the way back."""
 
     def inverse_transform(self, X: Any) -> Any:
@@ -29,7 +25,7 @@ class WhitenedRandomizedPCA(Kept, PCA):
         return super().inverse_transform(X)
 
 
-class ShiftedInverseKernelPCA(Kept, KernelPCA):
+class ShiftedInverseKernelPCA(NamedAsBase, KernelPCA):
     """From 0.23 to 0.24.1, the way back added `alpha` along the diagonal of its kernel."""
 
     def inverse_transform(self, X: Any) -> Any:
@@ -39,21 +35,21 @@ class ShiftedInverseKernelPCA(Kept, KernelPCA):
         return restored + shift @ self.dual_coef_
 
 
-class UnscaledNMF(Kept, NMF):
+class UnscaledNMF(NamedAsBase, NMF):
     """The `alpha` that 1.2 removed was not multiplied by the number of rows or columns.
 
     Before 0.23, NMF also took rows of either precision.
     """
 
     def transform(self, X: Any) -> Any:
-        rows = check_array(X, accept_sparse=("csr", "csc"), dtype=self.components_.dtype)
-        return super().transform(X.astype(rows.dtype) if hasattr(X, "columns") else rows)
+        check_is_fitted(self)
+        return super().transform(cast(X, self.components_.dtype))
 
     def _compute_regularization(self, X: Any) -> Any:
         return super()._compute_regularization(np.empty((1, 1)))
 
 
-class _BatchScaled(Kept):
+class _BatchScaled(NamedAsBase):
     """Before 0.22, rows were not centred, and each code had length 1 over the batch."""
 
     def fit(self: Any, X: Any, y: Any = None) -> Any:
@@ -73,36 +69,3 @@ class BatchScaledSparsePCA(_BatchScaled, SparsePCA):
 
 class BatchScaledMiniBatchSparsePCA(_BatchScaled, MiniBatchSparsePCA):
     __doc__ = _BatchScaled.__doc__
-
-
-class _Coarse(Kept):
-    """Before 1.8, `transform_algorithm="lasso_cd"` stopped at a tolerance of 1e-4."""
-
-    def _transform(self: Any, X: Any, dictionary: Any) -> Any:
-        if self.transform_algorithm != "lasso_cd":
-            return super()._transform(X, dictionary)  # type: ignore[misc]
-        rows = validated(self, X, dtype=np.float64)
-        atoms = np.asarray(dictionary, dtype=np.float64)
-        alpha = getattr(self, "alpha", 1) if self.transform_alpha is None else self.transform_alpha
-        lasso = Lasso(
-            alpha / rows.shape[1],
-            fit_intercept=False,
-            precompute=atoms @ atoms.T,
-            max_iter=self.transform_max_iter,
-            tol=1e-4,
-            positive=self.positive_code,
-        )
-        codes = lasso.fit(atoms.T, rows.T).coef_.reshape(len(rows), len(atoms))
-        return np.hstack([codes.clip(min=0), (-codes).clip(min=0)]) if self.split_sign else codes
-
-
-class CoarseDictionaryLearning(_Coarse, DictionaryLearning):
-    __doc__ = _Coarse.__doc__
-
-
-class CoarseMiniBatchDictionaryLearning(_Coarse, MiniBatchDictionaryLearning):
-    __doc__ = _Coarse.__doc__
-
-
-class CoarseSparseCoder(_Coarse, SparseCoder):
-    __doc__ = _Coarse.__doc__

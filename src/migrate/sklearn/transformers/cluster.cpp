@@ -14,7 +14,8 @@ constexpr const char* kAgglomerations = "AgglomerativeClustering FeatureAgglomer
 void record_progress(const Part& model) {
   if (!model.has("cluster_centers_")) return;
   if (const auto counts = model.find("_counts")) {
-    model.set("_counts", model.make().array(counts->numbers(), {}, model["cluster_centers_"].dtype()));
+    model.set("_counts",
+              model.make().array(counts->numbers(), {}, model["cluster_centers_"].dtype()));
   }
   model.set_default("_batch_size", model["batch_size"]);
   model.set_default("_n_since_last_reassign", 0);
@@ -22,8 +23,8 @@ void record_progress(const Part& model) {
 
 void k_means(Steps& steps) {
   for (const std::string_view base : words_of(kMeans)) {
-    steps.compat({"firkin.compat.cluster", fmt::format("Casting{}", base), "sklearn.cluster._kmeans",
-                  std::string(base), "taking rows of either precision"});
+    steps.compat({"firkin.compat.cluster", fmt::format("Casting{}", base),
+                  "sklearn.cluster._kmeans", std::string(base), "taking rows of either precision"});
   }
   steps.at({0, 23}, kMeans).up([](const Part& model) {
     if (!model.has("cluster_centers_")) return;

@@ -30,7 +30,8 @@ void rename_results(const Part& model) {
   std::map<std::string, Part> renamed;
   for (const auto& [key, scores] : model["cv_results_"].entries()) {
     std::string name = key.text();
-    if (name.ends_with("_score") && !name.ends_with("_test_score")) name.insert(name.rfind('_'), "_test");
+    if (name.ends_with("_score") && !name.ends_with("_test_score"))
+      name.insert(name.rfind('_'), "_test");
     renamed.emplace(name, scores);
   }
   model.set("cv_results_", model.make().dict({renamed.begin(), renamed.end()}));

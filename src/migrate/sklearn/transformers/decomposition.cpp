@@ -104,8 +104,9 @@ void ica(Steps& steps) {
 void topics(Steps& steps) {
   const char* lda = "LatentDirichletAllocation";
   steps.at({0, 19}, lda).up([](const Part& model) {
-    model.note("score and perplexity now use topic weights that are not normalized; transform is "
-               "unchanged");
+    model.note(
+        "score and perplexity now use topic weights that are not normalized; transform is "
+        "unchanged");
   });
   steps.at({0, 20}, lda).retires("learning_method", none, "online");
   steps.at({0, 21}, lda)

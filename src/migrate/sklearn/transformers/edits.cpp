@@ -88,8 +88,9 @@ Edit replacing_for_fit(const std::string& name, const Given& from, const Given& 
   return [=](const Part& object) {
     if (!object.has(name) || !object[name].is(from)) return;
     object.set(name, to);
-    object.note(name + " was changed to a value that this release has, which matters only to a "
-                       "new fit");
+    object.note(name +
+                " was changed to a value that this release has, which matters only to a "
+                "new fit");
   };
 }
 

@@ -126,8 +126,8 @@ Edit spelling_out_warn(const char* meaning, bool only_if_grouping) {
 }
 
 void one_hot(Steps& steps) {
-  steps.compat({"firkin.compat.encoders", "IntegerOneHotEncoder",
-                "sklearn.preprocessing._encoders", "OneHotEncoder",
+  steps.compat({"firkin.compat.encoders", "IntegerOneHotEncoder", "sklearn.preprocessing._encoders",
+                "OneHotEncoder",
                 "the encoding of integers, with n_values and categorical_features"});
   steps.at({0, 20}, "OneHotEncoder").adds("categories", none);
   steps.at({0, 21}, "OneHotEncoder").adds("drop", none);

@@ -30,8 +30,9 @@ void fix_component_count(const Part& nmf) {
 
 void nmf(Steps& steps) {
   const char* way_out = "Fit an NMF with solver='cd' in its place.";
-  steps.compat({kCompat, "UnscaledNMF", "sklearn.decomposition._nmf", "NMF",
-                "penalties that do not grow with the size of the data, and rows of either precision"});
+  steps.compat(
+      {kCompat, "UnscaledNMF", "sklearn.decomposition._nmf", "NMF",
+       "penalties that do not grow with the size of the data, and rows of either precision"});
   steps.at({0, 19}, "ProjectedGradientNMF").abandons(way_out);
   steps.at({0, 19}, "NMF")
       .up([=](const Part& model) {
@@ -76,10 +77,12 @@ void sparse_pca(Steps& steps) {
   steps.at({0, 24}, kSparsePcas).removes("normalize_components", "deprecated");
 }
 
-void limit_iterations(const Part& coder) {
+void follow_solver_changes(const Part& coder) {
   if (coder["positive_code"].truth() && coder["transform_algorithm"].is("lars")) {
     coder.refuse("it finds positive codes by least-angle regression, which has been removed");
   }
+  if (coder["positive_code"].truth() && coder.has("fit_algorithm"))
+    coder.set("fit_algorithm", "cd");
   if (coder["transform_algorithm"].is("lasso_lars")) coder.set("transform_max_iter", 500);
 }
 
@@ -93,17 +96,19 @@ void fix_penalty(const Part& learner) {
 
 void coders(Steps& steps) {
   for (const std::string_view base : words_of(kCoders)) {
-    steps.compat({kCompat, fmt::format("Coarse{}", base), "sklearn.decomposition._dict_learning",
-                  std::string(base), "the tolerance at which lasso_cd stops"});
+    steps.compat({"firkin.compat.sparse_coding", fmt::format("Coarse{}", base),
+                  "sklearn.decomposition._dict_learning", std::string(base),
+                  "the tolerance at which lasso_cd stops"});
   }
   steps.at({0, 20}, kCoders).adds("positive_code", false);
   steps.at({0, 20}, kLearners).adds_for_fit("positive_dict", false);
-  steps.at({0, 22}, kCoders).adds("transform_max_iter", 1000).up(limit_iterations);
+  steps.at({0, 22}, kCoders).adds("transform_max_iter", 1000).up(follow_solver_changes);
   steps.at({1, 2}, kLearners).up(fix_penalty);
   steps.at({1, 3}, "DictionaryLearning").adds_for_fit("callback", none);
   steps.at({1, 8}, kCoders)
       .up([](const Part& coder) {
-        if (coder["transform_algorithm"].is("lasso_cd")) coder.keep_as("Coarse" + coder.class_name());
+        if (coder["transform_algorithm"].is("lasso_cd"))
+          coder.keep_as("Coarse" + coder.class_name());
       })
       .down([](const Part& coder) {
         if (coder["transform_algorithm"].is("lasso_cd") && coder.kept_as().empty()) {

@@ -43,7 +43,8 @@ void pin_threshold_by_penalty(const Part& selector) {
   if (!selector["threshold"].is_none() || !model.is_a("LogisticRegression LogisticRegressionCV")) {
     return;
   }
-  selector.set("threshold", model.get("penalty").is("l1") ? Given(kSparseThreshold) : Given("mean"));
+  selector.set("threshold",
+               model.get("penalty").is("l1") ? Given(kSparseThreshold) : Given("mean"));
 }
 
 void thresholds(Steps& steps) {
@@ -62,8 +63,9 @@ void thresholds(Steps& steps) {
 void average_trees(const Part& selector) {
   selector.set("importance_getter",
                selector.make().global("firkin.compat.feature_selection", "mean_tree_importances"));
-  selector.note("importance_getter is now a function of firkin.compat.feature_selection, which "
-                "gives the importances that it selected by");
+  selector.note(
+      "importance_getter is now a function of firkin.compat.feature_selection, which "
+      "gives the importances that it selected by");
 }
 
 /// A forest's importances used to sum to less than 1 if some of its trees had no split.

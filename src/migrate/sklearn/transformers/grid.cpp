@@ -9,9 +9,9 @@ namespace {
 
 using namespace transformers;
 
-// A search's grid names parameters of its estimator, and values for them, that a release may retire.
-// What becomes of each is found by putting it on a copy of the estimator and running that release's
-// own steps. Whatever they do not simply rename or respell is left as it is.
+// A search's grid names parameters of its estimator, and values for them, that a release may
+// retire. What becomes of each is found by putting it on a copy of the estimator and running that
+// release's own steps. Whatever they do not simply rename or respell is left as it is.
 
 std::vector<std::pair<Part, Part>> attributes_of(const Part& object) {
   return object.slot(ObjectNode::kState).entries();
@@ -123,7 +123,8 @@ void translate_grids(Release release, const Part& search) {
     const bool is_grid = !std::string_view(name).ends_with('_');
     if (grid.is_list()) {
       std::vector<Given> grids;
-      for (const Part& each : grid.items()) grids.emplace_back(new_dict(model, release, each, true));
+      for (const Part& each : grid.items())
+        grids.emplace_back(new_dict(model, release, each, true));
       search.set(name, search.make().list(grids));
     } else if (!grid.is_none()) {
       search.set(name, new_dict(model, release, grid, is_grid));

@@ -108,7 +108,8 @@ std::vector<double> initial_statistics(const Part& imputer) {
 bool is_fitted_iterative(const Part& imputer) { return !imputer.get("initial_imputer_").is_none(); }
 
 void spread_limits(const Part& imputer) {
-  for (const auto& [name, open] : {std::pair{"_min_value", -kInfinity}, {"_max_value", kInfinity}}) {
+  for (const auto& [name, open] :
+       {std::pair{"_min_value", -kInfinity}, {"_max_value", kInfinity}}) {
     const Part limit = imputer.get(name);
     if (!limit.is_number()) continue;
     const Shape shape{std::ssize(initial_statistics(imputer))};

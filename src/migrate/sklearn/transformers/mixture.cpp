@@ -15,16 +15,19 @@ Matrix precision_factor(std::span<const double> covariance, std::size_t size) {
   for (std::size_t row = 0; row < size; ++row) {
     for (std::size_t column = 0; column <= row; ++column) {
       double rest = covariance[row * size + column];
-      for (std::size_t k = 0; k < column; ++k) rest -= lower[row * size + k] * lower[column * size + k];
+      for (std::size_t k = 0; k < column; ++k)
+        rest -= lower[row * size + k] * lower[column * size + k];
       if (row == column && !(rest > 0)) unchecked("a covariance is not positive definite");
-      lower[row * size + column] = row == column ? std::sqrt(rest) : rest / lower[column * size + column];
+      lower[row * size + column] =
+          row == column ? std::sqrt(rest) : rest / lower[column * size + column];
     }
   }
   Matrix upper(size * size);
   for (std::size_t row = 0; row < size; ++row) {
     for (std::size_t column = row; column < size; ++column) {
       double rest = row == column ? 1 : 0;
-      for (std::size_t k = row; k < column; ++k) rest -= lower[column * size + k] * upper[row * size + k];
+      for (std::size_t k = row; k < column; ++k)
+        rest -= lower[column * size + k] * upper[row * size + k];
       upper[row * size + column] = rest / lower[column * size + column];
     }
   }
@@ -35,7 +38,8 @@ void append_product_with_transpose(Matrix& all, const Matrix& upper, std::size_t
   for (std::size_t row = 0; row < size; ++row) {
     for (std::size_t column = 0; column < size; ++column) {
       double& sum = all.emplace_back(0);
-      for (std::size_t k = 0; k < size; ++k) sum += upper[row * size + k] * upper[column * size + k];
+      for (std::size_t k = 0; k < size; ++k)
+        sum += upper[row * size + k] * upper[column * size + k];
     }
   }
 }
@@ -98,8 +102,9 @@ void replace_gmm(const Part& model) {
 }  // namespace
 
 void mixture_steps(Steps& steps) {
-  steps.compat({"firkin.compat.mixture", "PerSampleGaussianMixture", "sklearn.mixture._gaussian_mixture",
-                "GaussianMixture", "what score and score_samples returned"});
+  steps.compat({"firkin.compat.mixture", "PerSampleGaussianMixture",
+                "sklearn.mixture._gaussian_mixture", "GaussianMixture",
+                "what score and score_samples returned"});
   steps.at({0, 20}, "GMM").up(replace_gmm);
   steps.at({0, 20}, "DPGMM VBGMM").abandons("Fit a BayesianGaussianMixture in its place.");
   inputs_from(steps, "BayesianGaussianMixture GaussianMixture", "means_", 1);

@@ -9,8 +9,9 @@ namespace {
 using namespace transformers;
 
 /// Replaces the members of a Pipeline or FeatureUnion for which `replacement` gives something.
-void replace_members(const Part& owner,
-                     const std::function<std::optional<Given>(const Part&, bool is_last)>& replacement) {
+void replace_members(
+    const Part& owner,
+    const std::function<std::optional<Given>(const Part&, bool is_last)>& replacement) {
   const char* name = owner.is_a("Pipeline") ? "steps" : "transformer_list";
   const auto old = owner[name].items();
   std::vector<Given> members;

@@ -58,7 +58,9 @@ void pls_steps(Steps& steps) {
         if (!model.get("_predict_1d").truth()) return;
         model.refuse("it predicts a vector, where that release gives a column");
       });
-  steps.at({1, 5}, kPredictors).up(rescaling_coefficients(true)).down(rescaling_coefficients(false));
+  steps.at({1, 5}, kPredictors)
+      .up(rescaling_coefficients(true))
+      .down(rescaling_coefficients(false));
 }
 
 }  // namespace firkin::migration

@@ -34,7 +34,8 @@ void random_projections(Steps& steps) {
   const char* both = "GaussianRandomProjection SparseRandomProjection";
   // The constructor used to set these, which would now pass for a fit.
   steps.at({0, 19}, both).up([](const Part& projection) {
-    if (projection.get("components_").is_none()) projection.drop("components_ n_components_ density_");
+    if (projection.get("components_").is_none())
+      projection.drop("components_ n_components_ density_");
   });
   inputs_from(steps, both, "components_", 1);
   steps.at({1, 1}, both).adds("compute_inverse_components", false);

@@ -72,7 +72,8 @@ void take_root_by_name(const Part& scorer) {
   const std::string metric = metric_of(scorer);
   const auto squared = scorer["_kwargs"].find("squared");
   if (!squared || !metric.starts_with("mean_squared_")) return;
-  if (!squared->truth()) scorer.set("_score_func", scorer.make().global(kRegression, "root_" + metric));
+  if (!squared->truth())
+    scorer.set("_score_func", scorer.make().global(kRegression, "root_" + metric));
   set_keyword(scorer, "squared", std::nullopt);
 }
 

@@ -42,7 +42,8 @@ Edit unbinding(const Successor& successor) {
     splitter.set_slot(ObjectNode::kState, splitter.make().dict(kept));
     splitter.become("sklearn.model_selection._split", successor.name);
     if (successor.old_name != successor.name) {
-      splitter.note(fmt::format("it is now a {}: pass its labels to fit as groups", successor.name));
+      splitter.note(
+          fmt::format("it is now a {}: pass its labels to fit as groups", successor.name));
     }
   };
 }

@@ -1,5 +1,5 @@
-#include "models/sparse.h"
 #include <numeric>
+#include "models/sparse.h"
 
 #include "migrate/sklearn/transformers/edits.h"
 
@@ -38,8 +38,9 @@ void keep_separate_accents(const Part& vectorizer) {
       strip.is("unicode") || strip.dotted_name() == std::string(kText) + ".strip_accents_unicode";
   if (!unicode) return;
   vectorizer.set("strip_accents", vectorizer.make().global(kCompat, "strip_composed_accents"));
-  vectorizer.note("strip_accents is now a function of firkin.compat.text, which leaves decomposed "
-                  "text as it is");
+  vectorizer.note(
+      "strip_accents is now a function of firkin.compat.text, which leaves decomposed "
+      "text as it is");
 }
 
 Edit empty_to_none(const std::string& name) {
