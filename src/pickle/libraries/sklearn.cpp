@@ -35,7 +35,8 @@ void vectorizer(const Form& object) {
 /// Protocols 0 and 1 rebuild its named tuples from plain ones.
 void iterative_imputer(const Form& object) {
   for (const Form& step : Attributes(object.only_state()).get("imputation_sequence_").items()) {
-    if (!step.is_adapted("builtins.subclass") || !step.is_a("sklearn", "_ImputerTriplet")) continue;
+    if (!step.is_adapted("pickles.builtin_subclass") || !step.is_a("sklearn", "_ImputerTriplet"))
+      continue;
     const auto fields = step.field("value").items(3, 3);
     object.draft().remake(step, How::New, step.callee(), {fields.begin(), fields.end()});
   }
