@@ -90,8 +90,7 @@ class Load {
 
 nb::tuple audit_file(const File& file, const Trust& trust) {
   const Signers signers = Signers::of_user(trust);
-  MigrateOptions options = migrate_options(file);
-  options.will_replay = file.has_sample();
+  const MigrateOptions options = migrate_options(file);
   const auto found = without_gil([&] { return audit_signed(file, trust, signers, options); });
   const std::string code =
       without_gil([&] { return list_code(found.plan.graph(), file.limits()).text(); });
@@ -138,7 +137,7 @@ void bind_loading(nb::module_& module) {
                   })
       .def_prop_ro("has_sample", &File::has_sample)
       .def("reopened", &File::reopened)
-      .def("check", &File::verify, nb::call_guard<nb::gil_scoped_release>())
+      .def("check", [](const File& file) { without_gil([&] { return verify(file, {}); }); })
       .def("audit", audit_file)
       .def("inspect", inspect_file);
   bind_load(module);

@@ -56,6 +56,10 @@ struct SignedPlan {
 /// Like `audit`, but checks every byte against any signature too, and lets one from `signers` vouch
 /// for the model.
 SignedPlan audit_signed(const File& file, const Trust& trust, const Signers& signers,
-                        const MigrateOptions& migration = {});
+                        MigrateOptions migration = {});
+
+/// Decodes every byte of the file, holds it to its checksum and to any signature, and says who
+/// signed it. Throws CorruptFileError, which is a SignatureError if only the signature is at odds.
+Signature verify(const File& file, const Signers& signers);
 
 }  // namespace firkin

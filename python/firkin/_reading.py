@@ -32,6 +32,9 @@ def load(file: _core.File, grants: Grants, verify: Verify, only: str | None, map
         found = _replay(built.load.reopened(), grants, only or "") if may_replay else _NO_ROWS
         if found.status == "different":
             raise _mismatch(file, found)
+        if not found and may_replay and migration.happened:
+            # The migration may have taken a risk only because a replay was to follow.
+            _core.Load(file.reopened(), grants.names, grants.stand_ins, only or "", False, False)
         if not found and (verify is True or not (only or migration.happened)):
             message = f"the model's predictions are unchecked: {found.reason}."
             warnings.warn(message, UncheckedWarning, _CALLER)
@@ -53,9 +56,8 @@ def load(file: _core.File, grants: Grants, verify: Verify, only: str | None, map
 
 
 def verify(file: _core.File, grants: Grants) -> Verification:
+    file.check()
     if not file.has_sample:
-        file.inspect()
-        file.check()
         return _NO_ROWS
     return _replay(_build(file, grants, "", will_replay=True).load.reopened(), grants, "")
 

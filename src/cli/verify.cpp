@@ -28,20 +28,16 @@ struct Soundness {
 Soundness examine(const std::shared_ptr<Source>& source, const Limits& limits,
                   const Signers& signers) {
   Soundness found;
-  const auto read_all = [](const File& file) {
-    const Inspection readable(file, {0, 0});
-    if (file.has_sample()) file.read_sample();
-    file.verify();
-  };
   try {
     const File file(source, {limits, show_progress("")});
-    found.signature = Signature::of(file, signers, read_all);
-    if (found.signature.status == Signature::Status::Broken) throw SignatureError();
-    if (found.signature.status == Signature::Status::Unsigned) read_all(file);
+    found.signature = verify(file, signers);
     found.has_sample = file.has_sample();
     found.has_checksums = file.format_version() != 0;
   } catch (const ForeignFileError&) {
     throw;
+  } catch (const SignatureError& error) {
+    found.signature.status = Signature::Status::Broken;
+    found.damage = error.what();
   } catch (const CorruptFileError& error) {
     found.damage = error.what();
   }
@@ -96,10 +92,11 @@ Status run_verify(const Request& request, const VerifyRequest& options) {
     const std::string name = printable(path, SIZE_MAX);
     if (request.json) {
       const std::string signer = found.signature.signer();
+      const bool known = intact || found.signature.status == Signature::Status::Broken;
       report.erase("passed");
       report.update({{"file", name},
                      {"intact", intact},
-                     {"signature", found.signature.status_name()},
+                     {"signature", known ? Json(found.signature.status_name()) : Json()},
                      {"signer", signer.empty() ? Json() : Json(signer)}});
       if (!intact) report["error"] = found.damage;
       fmt::print("{}\n", report.dump(-1, ' ', true));

@@ -17,15 +17,8 @@ std::string read_small_file(const std::string& path) {
 }
 
 std::string plain_text(std::string_view text) {
-  std::string narrow;
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    const std::size_t low = text[0] == '\xff' ? 0 : 1;
-    for (std::size_t i = 2; i + 1 < text.size(); i += 2) {
-      const bool ascii = text[i + 1 - low] == '\0' && (text[i + low] & 0x80) == 0;
-      narrow += ascii ? text[i + low] : '?';
-    }
-    text = narrow;
-  }
+  if (text.find('\0') != std::string_view::npos)
+    throw Error("this is not text in UTF-8. If it is a key in UTF-16, save it as UTF-8.");
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::string plain;
   for (std::size_t i = 0; i < text.size(); ++i) {

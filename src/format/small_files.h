@@ -9,8 +9,7 @@ namespace firkin {
 /// Throws Error for a file that is too large to be one of these, such as a model.
 std::string read_small_file(const std::string& path);
 
-/// `text` as it was before an editor or a shell saved it: with no byte order mark, with line feeds
-/// for line ends, and in UTF-8. From UTF-16 only ASCII is kept, and the rest becomes `?`.
+/// `text` with no byte order mark, and with line feeds for line ends. Throws Error if it is binary.
 std::string plain_text(std::string_view text);
 
 /// Writes and syncs a file with mode 0600. Returns false if anything is at `path`, even a link.

@@ -12,7 +12,8 @@ Inspection inspect(const File& file, const Signers& signers, const OutlineOption
 }
 
 SignedPlan audit_signed(const File& file, const Trust& trust, const Signers& signers,
-                        const MigrateOptions& migration) {
+                        MigrateOptions migration) {
+  migration.will_replay = file.has_sample();
   Signature signature = Signature::claimed_by(file, signers);
   if (signature.status != Signature::Status::Unsigned) {
     try {
@@ -23,6 +24,16 @@ SignedPlan audit_signed(const File& file, const Trust& trust, const Signers& sig
     }
   }
   return {audit(file, trust, migration), signature};
+}
+
+Signature verify(const File& file, const Signers& signers) {
+  const Signature signature = Signature::claimed_by(file, signers);
+  const bool is_signed = signature.status != Signature::Status::Unsigned;
+  const File checked = is_signed ? file.authenticated(signature.key) : file;
+  const Inspection readable(checked, {0, 0});
+  if (checked.has_sample()) checked.read_sample();
+  checked.verify();
+  return signature;
 }
 
 }  // namespace firkin

@@ -82,14 +82,14 @@ def test_a_name_cannot_bring_in_a_second_key(folder):
     assert list(listed()) == KEYS[:1]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_file_of_keys_is_read_as_editors_save_it(folder, tmp_path, encoding, end):
-    mark = "\ufeff" if encoding == "utf-16-be" else ""
-    text = f"{mark}# the team{end}{end}  {KEYS[0]}\t# ann {end}{KEYS[1]}"
+    text = f"# the team{end}{end}  {KEYS[0]}\t# ann {end}{KEYS[1]}"
     (tmp_path / "team").write_bytes(text.encode(encoding))
     assert trust("add", tmp_path / "team")[0] == 0
     assert listed() == {KEYS[0]: "ann", KEYS[1]: ""}
+    assert "save it as UTF-8" in trust("add", "-", input=text.encode("utf-16"))[2]
 
 
 @pytest.mark.parametrize("given", [KEYS[0][:-1], KEYS[0] + "0", KEYS[0][:-1] + "g", "alice", ""])

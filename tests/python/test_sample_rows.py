@@ -1,5 +1,6 @@
 """The rows that `dump` makes up: who gets them, and that making them leaves no trace."""
 
+import concurrent.futures
 import functools
 import pickle
 import warnings
@@ -9,12 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+import threadpoolctl
 import xgboost
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -112,6 +115,7 @@ MODELS = {
     "far from zero": lambda: LogisticRegression(max_iter=2000).fit(X * 10 + 100, LABELS),
     "float32": lambda: ESTIMATORS["KMeans"](3, random_state=0).fit(X.astype("f4")),
     "precomputed": lambda: ESTIMATORS["SVR"](kernel="precomputed").fit(X @ X.T, TARGET),
+    "kernel function": lambda: ESTIMATORS["SVR"](kernel=rbf_kernel).fit(X, TARGET),
     "histograms": lambda: HistGradientBoostingClassifier(max_iter=5, min_samples_leaf=3).fit(
         TYPED, LABELS
     ),
@@ -176,6 +180,15 @@ def test_bytes_depend_on_no_setting_of_the_process(tmp_path):
         samples = [firkin.dumps(models), (tmp_path / "m").read_bytes()]
     ours, theirs = (dict(container.split(data))[container.SAMPLE] for data in samples)
     assert ours == theirs
+
+
+def test_saves_on_several_threads_agree_and_restore_the_settings_of_the_process():
+    model, _ = fitted("Pipeline")
+    with threadpoolctl.threadpool_limits(2):
+        before = threadpoolctl.threadpool_info(), list(warnings.filters)
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            assert len(set(pool.map(firkin.dumps, [model] * 12))) == 1
+        assert (threadpoolctl.threadpool_info(), warnings.filters) == before
 
 
 def test_models_are_found_in_plain_containers():

@@ -123,6 +123,8 @@ def test_a_change_with_repaired_checksums_grants_nothing(me, old, new, tmp_path)
     found = firkin.audit(forged)
     assert (found.safe, found.signer, found.signature) == (False, None, "broken")
     assert firkin.loads(forged, trust=found.needs).weights[1] == 1
+    with pytest.raises(firkin.CorruptFileError, match="does not match its signature"):
+        firkin.verify(forged)
     status, output, _ = firkin_command("verify", "-", input=forged)
     assert status == 1
     assert "does not match its signature" in output
@@ -271,6 +273,19 @@ def test_your_own_model_and_one_that_needs_no_trust_are_signed_again(me, alice):
     assert signer_of(firkin.dumps(firkin.loads(firkin.dumps(model())))) == me.key
     scaler, _ = foreign([StandardScaler(), user.Plain()], alice)
     assert signer_of(firkin.dumps(scaler)) == me.key
+
+
+def test_converting_never_signs(me, tmp_path):
+    (tmp_path / "m.pkl").write_bytes(pickle.dumps(user.Plain(a=1)))
+    assert firkin_command("convert", tmp_path / "m.pkl", "-o", tmp_path / "m")[0] == 0
+    assert firkin.audit(tmp_path / "m").signature == "unsigned"
+
+
+def test_sample_rows_are_signed_with_the_model(me):
+    data = firkin.dumps(lambda x: x * 2, sample=np.array([1.25]), compress="none")
+    assert firkin.verify(data).status == "identical"
+    forged = container.replaced(data, np.float64(1.25).tobytes(), bytes(8))
+    assert_untrusted(forged, "changed after it was signed", verify=True)
 
 
 def test_the_commands_show_the_signer(me, alice):

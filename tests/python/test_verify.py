@@ -96,6 +96,14 @@ def test_rounding_passes_and_anything_else_does_not(ridge, monkeypatch, change, 
     assert (found.status, bool(found)) == (status, status != "different")
 
 
+def test_a_release_may_lack_a_method_other_than_the_first(monkeypatch):
+    data = firkin.dumps(fitted("LogisticRegression")[0])
+    monkeypatch.delattr(LogisticRegression, "predict_proba")
+    found = firkin.verify(data)
+    assert [each.status for each in found.comparisons] == ["identical", "unchecked", "identical"]
+    assert found.status == "identical"
+
+
 def test_a_large_column_does_not_hide_a_change_in_a_small_one(monkeypatch):
     data = firkin.dumps(FunctionTransformer().fit(X), sample=X * [1, 1, 1, 1, 1e9])
     alter(monkeypatch, FunctionTransformer, "transform", lambda y: y + np.eye(5)[0] / 100)

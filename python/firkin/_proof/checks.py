@@ -33,6 +33,11 @@ def _compare(check: Check, model: Any, method: str) -> Comparison:
     def result(status: Status, size: float, text: str) -> Comparison:
         return Comparison(f"model{check.path}", method, status, size, text)
 
+    # An older release may lack a lesser method, which then gives no answer that could be wrong.
+    if method != next(iter(check.outputs)) and not (
+        hasattr(type(model), method) or hasattr(model, method)
+    ):
+        return result("unchecked", 0.0, "is not a method of the installed class")
     recorded = check.outputs[method]
     rows = check.rows.fresh()
     float_bytes = _narrowest_float(rows)

@@ -129,8 +129,10 @@ def _deviation(known: dict[str, Any]) -> Any:
 
 def near_boundary(table: Table, weights: Any, intercept: Any) -> Array | None:
     """Far from where a linear model's scores are small, its probabilities are all 0 or 1."""
-    weights = weights.toarray() if hasattr(weights, "toarray") else weights
-    weights = np.atleast_2d(weights)[:32].astype(float)
+    enough = min(32, max(1, (1 << 20) // table.width))
+    if hasattr(weights, "tocsr"):
+        weights = weights.tocsr()[:enough].toarray()
+    weights = np.atleast_2d(weights)[:enough].astype(float)
     largest = np.abs(weights).max(axis=0)
     if len(largest) != table.width or not np.isfinite(largest).all() or not largest.any():
         return None

@@ -11,7 +11,7 @@ from firkin._proof.calling import is_a
 from firkin._proof.rows import Rows
 from firkin._proof.table import Dice, Table
 
-_WIDEST = 1 << 22
+_WIDEST = 1 << 21
 _WORDS = "the a Model gives one same answer 42 times don't naïve café".split()  # noqa: SIM905
 # Where a meta-estimator keeps the fitted estimators that see its input.
 _INNER = (
@@ -67,7 +67,8 @@ def _width(model: Any) -> int:
         return int(model.num_features())
     if is_a(model, "lightgbm", "Booster"):
         return int(model.num_feature())
-    own = getattr(model, "n_features_in_", None)
+    # A support vector machine whose kernel is a function does not count its features.
+    own = getattr(model, "n_features_in_", None) or getattr(model, "shape_fit_", [0])[-1]
     return int(own) if own else max(map(_width, _inner(model)), default=0)
 
 
