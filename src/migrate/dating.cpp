@@ -72,8 +72,15 @@ void date_by_parameters(Workshop& workshop, Subject& subject) {
     subject.release = workshop.installed;
     return;
   }
-  // Each candidate begins a run of releases in which the class did not change.
-  if (candidates.size() > 1) {
+  // Each candidate begins a run of releases in which the class did not change. Starting from the
+  // first is right only if the steps up to the last do no harm to an object that has had them.
+  const auto& releases = all_steps().by_release();
+  const auto can_repeat = [&](const auto& release) {
+    const auto steps = release.second.find(name);
+    return steps == release.second.end() || std::ranges::all_of(steps->second, &Step::can_repeat);
+  };
+  if (!std::all_of(releases.upper_bound(candidates.front()),
+                   releases.upper_bound(candidates.back()), can_repeat)) {
     throw Refusal(
         fmt::format(
             "it is of a subclass, which does not record its release, and its parameters fit "
@@ -83,6 +90,7 @@ void date_by_parameters(Workshop& workshop, Subject& subject) {
   }
   subject.release = candidates.front();
   subject.version = subject.release.text();
+  object.note("a subclass does not record its release, so its parameters were taken for a sign");
   require_a_way(workshop, subject);
 }
 

@@ -18,7 +18,7 @@ Edit replacing(const std::string& name, const Given& from, const Given& to) {
 
 Step& Step::adds(const std::string& name, const Given& as_before) {
   added_.push_back(name);
-  up([=](const Part& object) { object.set_default(name, as_before); });
+  row([=](const Part& object) { object.set_default(name, as_before); });
   return down([=](const Part& object) {
     if (const auto found = object.find(name); found && !found->is(as_before)) {
       object.refuse(fmt::format("it uses {}={}, which that release lacks", name, shown(*found)));
@@ -29,7 +29,7 @@ Step& Step::adds(const std::string& name, const Given& as_before) {
 
 Step& Step::adds_for_fit(const std::string& name, const Given& as_before) {
   added_.push_back(name);
-  up([=](const Part& object) { object.set_default(name, as_before); });
+  row([=](const Part& object) { object.set_default(name, as_before); });
   return down([=](const Part& object) {
     if (const auto found = object.find(name); found && !found->is(as_before)) {
       object.note(fmt::format("{} was dropped, which matters only to a new fit", name));
@@ -45,7 +45,7 @@ Step& Step::removes(const std::string& name, const Given& as_now) {
 }
 
 Step& Step::drops(const std::string& names) {
-  return up([=](const Part& object) { object.drop(names); });
+  return row([=](const Part& object) { object.drop(names); });
 }
 
 Step& Step::drops_going_down(const std::string& names) {
@@ -53,16 +53,16 @@ Step& Step::drops_going_down(const std::string& names) {
 }
 
 Step& Step::renames(const std::string& from, const std::string& to) {
-  up([=](const Part& object) { object.rename(from, to); });
+  row([=](const Part& object) { object.rename(from, to); });
   return down([=](const Part& object) { object.rename(to, from); });
 }
 
 Step& Step::respells(const std::string& name, const Given& from, const Given& to) {
-  return up(replacing(name, from, to)).down(replacing(name, to, from));
+  return row(replacing(name, from, to)).down(replacing(name, to, from));
 }
 
 Step& Step::retires(const std::string& name, const Given& from, const Given& to) {
-  return up(replacing(name, from, to));
+  return row(replacing(name, from, to));
 }
 
 Step& Step::introduces() {
@@ -70,10 +70,15 @@ Step& Step::introduces() {
 }
 
 Step& Step::abandons(const std::string& way_out) {
-  return up([=](const Part& object) { object.refuse("the class has been removed", way_out); });
+  return row([=](const Part& object) { object.refuse("the class has been removed", way_out); });
 }
 
 Step& Step::up(Edit edit) {
+  only_rows_ = false;
+  return row(std::move(edit));
+}
+
+Step& Step::row(Edit edit) {
   up_.push_back(std::move(edit));
   return *this;
 }

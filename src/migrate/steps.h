@@ -43,8 +43,13 @@ class Step {
   /// Names that `adds`, `adds_for_fit` and `removes` were given, which date an object.
   const std::vector<std::string>& added() const { return added_; }
   const std::vector<std::string>& removed() const { return removed_; }
+  /// Whether going up changes nothing in an object that is already past this step.
+  bool can_repeat() const { return only_rows_; }
 
  private:
+  Step& row(Edit edit);
+
+  bool only_rows_ = true;
   std::vector<Edit> up_;
   std::vector<Edit> down_;
   std::vector<std::string> added_;

@@ -94,6 +94,7 @@ void gradient_boosting_steps(Steps& steps) {
       .up(prepare_to_resume);
   steps.at({0, 21}, both).up(replace_init_estimators);
   steps.at({0, 22}, both).adds("ccp_alpha", 0.0);
+  steps.at({0, 24}, both).removes("presort", "deprecated");
   steps.at({0, 24}, regressor).drops("n_classes_");
   steps.at({1, 1}, both).renames("loss_", "_loss").up(retire_absolute_criterion);
   steps.at({1, 2}, regressor)

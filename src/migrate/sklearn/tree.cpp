@@ -125,11 +125,14 @@ void growth_steps(Steps& steps, std::string_view classes, const Given& max_featu
       .retires("class_weight", "auto", "balanced")
       .retires("class_weight", "subsample", "balanced_subsample");
   steps.at({0, 23}, classes).up(counting_features("n_features_"));
-  steps.at({0, 24}, classes).drops("presort");
   steps.at({1, 0}, classes)
       .up(counting_features("n_features_"))
       .drops("n_features_")
-      .up(dropping_fit_parameter("min_impurity_split", {none, 1e-7, 0}));
+      .up([](const Part& model) {
+        if (model.get("min_impurity_split").is_any({none, 1e-7, 0})) return;
+        model.note("min_impurity_split was dropped, which matters only to a new fit");
+      })
+      .removes("min_impurity_split", none);
   steps.at({1, 2}, classes)
       .retires("criterion", "mse", "squared_error")
       .retires("criterion", "mae", "absolute_error");
@@ -146,6 +149,7 @@ void tree_steps(Steps& steps) {
   growth_steps(steps, classifiers, "sqrt");
   growth_steps(steps, regressors, 1.0);
   steps.at({0, 22}, trees).adds("ccp_alpha", 0.0);
+  steps.at({0, 24}, trees).removes("presort", "deprecated");
   steps.at({0, 24}, regressors).drops("classes_ n_classes_");
   steps.at({1, 3}, "Tree").up(add_missing_directions);
   steps.at({1, 4}, trees).adds_for_fit("monotonic_cst", none);

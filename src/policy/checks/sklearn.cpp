@@ -58,7 +58,8 @@ void check_bisecting_tree(const Value& estimator) {
     const Value node = pending.back();
     pending.pop_back();
     if (!seen.insert(node.id()).second) invalid("a cluster is among its own parts");
-    node["center"].expect_shape({features});
+    // Rows are compared only with the centres below the root, whose own may be a numpy matrix.
+    if (node.id() != root->id()) node["center"].expect_shape({features});
     if (node.find_set("left")) pending.insert(pending.end(), {node["left"], node["right"]});
   }
 }
