@@ -10,9 +10,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 ROWS = 42
-TARGETS = "classes binary strings two-strings multilabel outputs unlabelled real reals column"
+TARGETS = "classes label-column binary strings two-strings multilabel outputs unlabelled real reals column"
 FEATURES = (
-    "positive counts constant collinear wide nan kernel distances sparse float32 frame "
+    "positive counts constant collinear wide narrow nan kernel distances sparse float32 frame "
     "vector text dicts categories mixed images labels tags empty edges decomposed"
 )
 TRAINING = "weights unfitted prefit partial sparsified no-target"
@@ -98,6 +98,8 @@ def _features(words):
     if words & {"kernel", "distances"}:
         squares = ((X[:, None] - X[None, :ROWS]) ** 2).sum(axis=2)
         X = np.exp(-squares / 8) if "kernel" in words else np.sqrt(squares)
+    if "narrow" in words:
+        X = X[:, :1]
     if "vector" in words:
         X = X[:, 0]
     if "float32" in words:
@@ -121,6 +123,7 @@ def _target(words, count=ROWS):
         "multilabel": np.c_[group == 0, group != 1, X[:, 0] > X[:, 1]].astype(int),
         "outputs": np.c_[group, 3 + 2 * (X[:, 0] > X[:, 1])],
         "unlabelled": np.where(np.arange(count) % 4 == 3, -1, group),
+        "label-column": group[:, None],
         "real": real,
         "reals": np.c_[real, X[:, 0] ** 2 - X[:, 3]],
         "column": real[:, None],

@@ -1,20 +1,24 @@
 """Loads one recorded model with firkin and no trust, and says how it fared."""
 
 import enum
+import re
 import traceback
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+import sklearn
 from sklearn.base import clone
 
 import firkin
 import outputs
 from datasets import dataset
+from environments import numbers
 
 
 class Status(enum.StrEnum):
     AGREES = "agree"
-    # It agrees on every method that is left, but scikit-learn has removed one that was deprecated.
+    # It agrees on the rest, but this scikit-learn lacks a method: a deprecated one, or a newer one.
     LOST_METHOD = "lost-method"
     REFUSED = "refused"
     WRONG = "wrong"
@@ -24,6 +28,7 @@ class Status(enum.StrEnum):
 class Verdict(NamedTuple):
     status: Status
     detail: str = ""
+    kept: tuple = ()  # The classes from firkin.compat that the load said it used.
 
 
 def _broken(step, error):
@@ -33,11 +38,16 @@ def _broken(step, error):
     return Verdict(Status.BROKEN, f"{step}: {type(error).__name__}: {message} ({where})")
 
 
+def _goes_down(entry):
+    return numbers(entry["release"])[:2] > numbers(sklearn.__version__)[:2]
+
+
 def _compare(model, entry):
     data, verdict = dataset(entry["data"]), Verdict(Status.AGREES)
     for recorded in entry["outputs"]:
         method = recorded["method"]
-        if recorded.get("deprecated") and not hasattr(model, method):
+        name = method.partition(":")[0]
+        if (recorded.get("deprecated") or _goes_down(entry)) and not hasattr(model, name):
             if verdict.status == Status.AGREES:
                 verdict = Verdict(Status.LOST_METHOD, method)
             continue
@@ -50,6 +60,13 @@ def _compare(model, entry):
         if found := outputs.difference(result, recorded["result"], "float32" in data.words):
             return Verdict(Status.WRONG, f"{method}: {found}")
     return verdict
+
+
+def _for_resuming(model, data):
+    """Today's SGD models go on only with rows as precise as their weights, which once were doubles."""
+    if getattr(getattr(model, "coef_", None), "dtype", None) == "float64":
+        return dataset(" ".join(data.words - {"float32"}))
+    return data
 
 
 def _prove_whole(model, saved, entry):
@@ -66,7 +83,7 @@ def _prove_whole(model, saved, entry):
             return Verdict(verdict.status, f"after saving again, {verdict.detail}")
         if entry["resumes"]:
             step = "partial_fit"
-            again.partial_fit(*data.arguments())
+            again.partial_fit(*_for_resuming(again, data).arguments())
         step = "refit"
         # A clone would lose the members that the case fitted beforehand.
         data.fit(model if "fitted(" in entry["case"] or "partial" not in data.words else clone(model))
@@ -81,14 +98,7 @@ def _prove_whole(model, saved, entry):
     return None
 
 
-def judge(source, entry, whole=True):
-    """`source` is a path or a file object. Without `whole`, only the outputs are checked."""
-    try:
-        model = firkin.load(source)
-    except firkin.IncompatibleError as error:
-        return Verdict(Status.REFUSED, " ".join(str(error).split()))
-    except Exception as error:
-        return _broken("load", error)
+def _judge_loaded(model, entry, whole):
     try:
         # Before any call, since some advance the model's random state.
         saved = firkin.dumps(model, sample=False) if whole else None
@@ -98,3 +108,18 @@ def judge(source, entry, whole=True):
     if whole and verdict.status in (Status.AGREES, Status.LOST_METHOD):
         return _prove_whole(model, saved, entry) or verdict
     return verdict
+
+
+def judge(path, entry, whole=True):
+    """Without `whole`, only the outputs are checked."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            model = firkin.load(path)
+        except firkin.IncompatibleError as error:
+            return Verdict(Status.REFUSED, " ".join(str(error).removeprefix(f"{path}: ").split()))
+        except Exception as error:
+            return _broken("load", error)
+    said = " ".join(str(warning.message) for warning in caught)
+    kept = sorted(set(re.findall(r"firkin\.compat\.\w+\.(\w+)", said)))
+    return _judge_loaded(model, entry, whole)._replace(kept=kept)

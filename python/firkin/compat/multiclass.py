@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.metrics import euclidean_distances
 from sklearn.multiclass import (
     OneVsOneClassifier,
@@ -10,7 +11,7 @@ from sklearn.multiclass import (
     OutputCodeClassifier,
     _predict_binary,
 )
-from sklearn.multioutput import MultiOutputClassifier
+from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
@@ -107,3 +108,19 @@ class PinnedMultiOutputClassifier(Pinned, MultiOutputClassifier):  # type: ignor
         each = super().predict_proba(X)
         stacks = self._answers_as < (0, 19) and len({part.shape for part in each}) == 1
         return np.dstack(each) if stacks else each
+
+
+class PinnedClassifierChain(Pinned, ClassifierChain):  # type: ignore[misc]
+    """Before 1.5, an output with more than two classes had the probability of its second."""
+
+    @if_base_has("predict_proba")  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        if self._answers_as >= (1, 5):
+            return super().predict_proba(X)
+        labels = self.predict(X)[:, self.order_]
+        rows = check_array(X, accept_sparse=True)
+        join = sparse.hstack if sparse.issparse(rows) else np.hstack
+        chances = np.empty(labels.shape)
+        for link, member in enumerate(self.estimators_):
+            chances[:, self.order_[link]] = member.predict_proba(join((rows, labels[:, :link])))[:, 1]
+        return chances

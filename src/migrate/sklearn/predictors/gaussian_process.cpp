@@ -1,3 +1,5 @@
+#include <unordered_set>
+
 #include "migrate/sklearn/predictors/edits.h"
 
 namespace firkin::migration::predictors {
@@ -8,6 +10,21 @@ constexpr const char* kRegressor = "GaussianProcessRegressor";
 bool has_column_target(const Part& model) {
   const Part target = model.get("y_train_");
   return target.is_array() && target.shape().size() == 2 && target.shape()[1] == 1;
+}
+
+/// 0.18 never passed `gamma` on to the chi-squared kernel. A kernel does not say which release
+/// saved it, so its owner sees to this.
+void ignore_chi2_gamma(const Part& model) {
+  std::vector<Part> pending{model.get("kernel"), model.get("kernel_")};
+  std::unordered_set<NodeId> seen;
+  while (!pending.empty()) {
+    const Part kernel = pending.back();
+    pending.pop_back();
+    if (!seen.insert(kernel.id()).second) continue;
+    if (kernel.is_a("PairwiseKernel") && kernel["metric"].is("chi2")) kernel.set("gamma", 1.0);
+    if (kernel.is_a("Exponentiation")) pending.push_back(kernel["kernel"]);
+    if (kernel.is_a("Product Sum")) pending.insert(pending.end(), {kernel["k1"], kernel["k2"]});
+  }
 }
 
 }  // namespace
@@ -23,9 +40,10 @@ void gaussian_process_steps(Steps& steps) {
     if (model.has("_y_train_mean")) model.set("_y_train_std", 1);
   });
   steps.at({1, 0}, kRegressor).drops("_K_inv");
-  // Kernels for strings and other objects take rows of any shape.
-  steps.at({0, 22}, std::string(kRegressor) + " _BinaryGaussianProcessClassifierLaplace")
-      .up(counting_features("X_train_"));
+  const std::string solvers = std::string(kRegressor) + " _BinaryGaussianProcessClassifierLaplace";
+  steps.at({0, 19}, solvers).up(ignore_chi2_gamma);
+  // Later models may hold strings or other objects in place of rows.
+  steps.at({0, 22}, solvers).up(counting_features("X_train_"));
   basics(steps, std::string(kRegressor) + " GaussianProcessClassifier", "");
   changes_answers(steps, {1, 1}, kRegressor, has_column_target);
   steps.at({1, 3}, kRegressor).adds("n_targets", none);

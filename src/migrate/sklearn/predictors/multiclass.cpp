@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "migrate/sklearn/predictors/edits.h"
 
 // The estimators that wrap another: multiclass, multioutput and self-training.
@@ -45,19 +47,28 @@ void one_vs_one_steps(Steps& steps) {
                   [](const Part& model) { return class_count(model) == 2; });
 }
 
+Part final_step(const Part& model) {
+  if (!model.is_a("Pipeline")) return model;
+  const Part stages = model["steps"];
+  return stages.item(static_cast<std::size_t>(stages.size() - 1)).item(1);
+}
+
 void gather_classes(const Part& model) {
   if (!is_fitted(model)) return;
   std::vector<Given> classes;
-  for (Part member : model["estimators_"].items()) {
-    if (member.is_a("Pipeline")) {
-      const Part stages = member["steps"];
-      member = stages.item(static_cast<std::size_t>(stages.size() - 1)).item(1);
-    }
-    const auto own = member.find("classes_");
+  for (const Part& member : model["estimators_"].items()) {
+    const auto own = final_step(member).find("classes_");
     if (!own) return;
     classes.emplace_back(*own);
   }
   model.set_default("classes_", model.make().list(classes));
+}
+
+bool has_multiclass_link(const Part& chain) {
+  if (!is_fitted(chain)) return false;
+  return std::ranges::any_of(chain["estimators_"].items(), [](const Part& member) {
+    return class_count(final_step(member)) > 2;
+  });
 }
 
 void multioutput_steps(Steps& steps) {
@@ -74,6 +85,9 @@ void multioutput_steps(Steps& steps) {
         if (is_fitted(chain)) chain.set("chain_method_", "predict");
       })
       .drops_going_down("chain_method_");
+  declare_pinned(steps, "multiclass", "multioutput", "ClassifierChain",
+                 "the second class's probability for an output with more than two");
+  changes_answers(steps, {1, 5}, "ClassifierChain", has_multiclass_link);
   renames_parameter(steps, chains, "base_estimator", "estimator", {1, 7}, {1, 9});
 }
 

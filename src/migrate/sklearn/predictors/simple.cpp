@@ -41,6 +41,10 @@ void simple_steps(Steps& steps) {
       .renames("_necessary_X_", "X_thresholds_")
       .renames("_necessary_y_", "y_thresholds_");
 
+  // 0.18 never passed `gamma` on to this kernel.
+  steps.at({0, 19}, "KernelRidge").up([](const Part& model) {
+    if (model.get("kernel").is("chi2")) model.set("gamma", 1.0);
+  });
   basics(steps, "KernelRidge", "X_fit_");
 
   steps.at({0, 21}, "LabelPropagation").up([](const Part& model) { model.set("alpha", none); });

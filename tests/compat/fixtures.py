@@ -1,0 +1,55 @@
+"""Picks the few models from a full run that the core suite checks, and packs them."""
+
+import io
+import json
+import random
+import tarfile
+from collections import defaultdict
+from pathlib import Path
+
+ARCHIVE = Path(__file__).with_name("fixtures.tar.xz")
+SAMPLED_FROM_EACH_RELEASE = 16
+
+
+def _listed(results):
+    lines = Path(__file__).with_name("meanings.txt").read_text().splitlines()
+    for release, case in (line.split(" ", 1) for line in lines if line and line[0] != "#"):
+        found = [each for each in results if (each["release"], each["case"]) == (release, case)]
+        if not found:
+            raise SystemExit(f"meanings.txt lists a case that {release} did not save: {case}")
+        yield from found
+
+
+def choose(results):
+    """A seeded sample, the oldest and newest use of each compat class, and meanings.txt."""
+    by_release, by_compat_class = defaultdict(list), defaultdict(list)
+    for result in results:
+        if result["outputs"]:
+            by_release[result["release"]].append(result)
+            for name in result["kept"]:
+                by_compat_class[name, name.endswith(result["class"])].append(result)
+    chosen = list(_listed(results))
+    for release, candidates in by_release.items():
+        chosen += random.Random(release).sample(candidates, SAMPLED_FROM_EACH_RELEASE)
+    for users in by_compat_class.values():
+        chosen += [users[0], users[-1]]
+    return list({(each["release"], each["file"]): each for each in chosen}.values())
+
+
+def pack(corpus, results):
+    """Each entry also records its verdict, so that a change either way is noticed."""
+    files, listings = {}, defaultdict(list)
+    for result in choose(results):
+        listing = f"{result['release']}/{result['module']}.{result['class']}.json"
+        entries = json.loads((corpus / listing).read_text())
+        entry = next(each for each in entries if each["case"] == result["case"])
+        listings[listing].append({**entry, "expected": result["status"]})
+        model = f"{result['release']}/{result['file']}"
+        files[model] = (corpus / model).read_bytes()
+    files.update((name, json.dumps(entries).encode()) for name, entries in listings.items())
+    with tarfile.open(ARCHIVE, "w:xz", preset=9) as archive:
+        # Like files side by side compress better.
+        for name in sorted(files, key=lambda name: name.split("/")[::-1]):
+            member = tarfile.TarInfo(name)
+            member.size = len(files[name])
+            archive.addfile(member, io.BytesIO(files[name]))
