@@ -91,7 +91,7 @@ def booster(library, **parameters):
     return lightgbm.train({"verbose": -1, "min_data": 3}, lightgbm.Dataset(rows, TARGET), 5)
 
 
-LIGHT = {"n_estimators": 5, "min_child_samples": 3, "verbose": -1}
+LIGHT = {"n_estimators": 5, "min_child_samples": 3, "verbose": -1, "n_jobs": 1}
 MODELS = {
     "frame": lambda: frame_pipeline(LogisticRegression()).fit(FRAME, LABELS),
     "frame, searched": lambda: GridSearchCV(

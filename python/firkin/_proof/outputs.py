@@ -40,7 +40,7 @@ def parts_of(output: Any) -> list[Any]:
         return [cells.astype(str)]
     numeric = _is_number(cells).astype(bool)
     values = np.where(numeric, cells, 0).astype(float)
-    texts = np.frompyfunc(str, 1, 1)(np.where(numeric, "", cells)).astype(str)
+    texts = np.array(np.frompyfunc(str, 1, 1)(np.where(numeric, "", cells)), str)
     return [values] if numeric.all() else [values, texts] if numeric.any() else [texts]
 
 

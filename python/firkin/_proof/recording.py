@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from firkin import _core
@@ -38,7 +38,7 @@ def record(sample: object, capture: _core.Capture, borrowed: bool) -> bytes:
     return _made_up(copiers) if sample is None else _given(few_of(sample), copiers)
 
 
-def _made_up(copiers: dict[str, Callable[[], Copy]]) -> bytes:
+def _made_up(copiers: Mapping[str, Callable[[], Copy]]) -> bytes:
     """A check for each part that needs no trust and accepts made-up rows. Never fails."""
     found = []
     if copiers:
@@ -50,7 +50,7 @@ def _made_up(copiers: dict[str, Callable[[], Copy]]) -> bytes:
     return b""
 
 
-def _given(rows: Rows, copiers: dict[str, Callable[[], Copy]]) -> bytes:
+def _given(rows: Rows, copiers: Mapping[str, Callable[[], Copy]]) -> bytes:
     """A check for each part that accepts the caller's rows. One of them must."""
     try:
         _encoded([Check("", rows, {})])

@@ -83,7 +83,7 @@ def _numbers(table: Table, model: Any, known: dict[str, Any]) -> Array | None:
     if "bsplines_" in known:
         return dice.between(*np.transpose([b.t[[b.k, -b.k - 1]] for b in model.bsplines_]))
     for name in _POINTS:
-        shape = getattr(known.get(name), "shape", ())
+        shape: tuple[int, ...] = getattr(known.get(name), "shape", ())
         if len(shape) == 2 and shape[0] and shape[1] == table.width:
             bounded = is_a(model, "sklearn", "RadiusNeighborsMixin") and "n_neighbors" not in known
             return _among(table, known[name], model.radius if bounded else np.inf)
