@@ -59,7 +59,7 @@ class _AsPickle(Saving):
             return _by_name
         if cls is types.MethodType:
             return lambda method: Recipe(How.METHOD, _ANY_NAME, args=(method.__self__,))
-        if issubclass(cls, BaseException):
+        if issubclass(cls, BaseException) and cls not in copyreg.dispatch_table:
             return _exception
         return copyreg.dispatch_table.get(cls)
 

@@ -60,7 +60,7 @@ class Auditor {
         judge_(graph_, listing_, plan.references_, ledger_),
         code_(graph_, survey_.code, trust, vouched_, plan.limits_,
               [this](std::string name, NodeId id, std::string reason) {
-                add_need(std::move(name), id, std::move(reason));
+                add_need(std::move(name), id, std::move(reason), plan_.references_[id]);
               }) {}
 
   void run() {
@@ -150,10 +150,15 @@ class Auditor {
       add_need(std::move(name), user, std::move(reason));
   }
 
-  void add_need(std::string name, NodeId user, std::string reason) {
+  void add_need(std::string name, NodeId user, std::string reason, std::size_t uses = 1) {
     const auto [found, added] = needs_.try_emplace(name);
-    if (added) found->second = {std::move(name), path_to(user), std::move(reason)};
-    ++found->second.uses;
+    if (added) {
+      // The path of an instance says more than the path of its class.
+      std::string path = path_to(user);
+      if (path.ends_with(".__class__")) path.erase(path.rfind('.'));
+      found->second = {std::move(name), std::move(path), std::move(reason)};
+    }
+    found->second.uses += uses;
   }
 
   /// A name is shown to people and pasted into programs, so it holds nothing that could mislead.
