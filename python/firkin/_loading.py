@@ -49,7 +49,10 @@ class Loading:
     def existing(self, stored: Stored, is_same: "IsSame", fingerprint: Callable[[], str]) -> object:
         """What to use in place of stored code, or None to make it."""
         if stored.by_name and stored.dotted() in self.stand_ins:
-            return self.stand_ins[stored.dotted()]
+            given = self.stand_ins[stored.dotted()]
+            if stored.importable:
+                self.code.compare(stored, given, is_same)
+            return given
         if stored.form == Form.OPAQUE and not stored.by_name:
             raise IncompatibleError("it is bytecode from cloudpickle or dill, which never runs.")
         found = self.code.imported(stored, is_same)

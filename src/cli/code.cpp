@@ -52,8 +52,15 @@ void extract(const CodeListing& listing, const fs::path& folder) {
 Status run_code(const Request& request, const std::string& folder) {
   if (!folder.empty() && request.files.size() > 1) throw Error("--extract takes one model file");
   return for_each_file(request, [&](const std::string& path) {
-    const CodeListing listing =
-        list_code(open_file(path, request.limits).read_graph(), request.limits);
+    const File file = open_file(path, request.limits);
+    Graph graph = file.read_graph();
+    // As the audit does, so that the digests are the ones that it asks for.
+    MigrateOptions migration;
+    migration.description = [&file] { return file.read_description(); };
+    migration.limits = request.limits;
+    migration.will_replay = file.has_sample();
+    migrate(graph, migration);
+    const CodeListing listing = list_code(graph, request.limits);
     const std::string name = printable(path, SIZE_MAX);
     if (listing.modules.empty()) {
       fmt::print(stderr, "{} holds no code.\n", name);

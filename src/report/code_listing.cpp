@@ -10,6 +10,7 @@
 #include "graph/paths.h"
 #include "graph/text.h"
 #include "policy/digest.h"
+#include "report/class_text.h"
 #include "report/literal.h"
 
 namespace firkin {
@@ -109,9 +110,10 @@ class Lister {
   /// A digest also permits the calls that make the captured values, of which a long one is not
   /// shown in full. So that a reader misses none, they are all named first.
   std::string hidden_calls() const {
+    const auto references = count_references(graph_);
     std::set<std::string> names;
     for (NodeId id = 0; id < graph_.size(); ++id) {
-      if (graph_.kind(id) != Kind::Object || exposed_[id]) continue;
+      if (graph_.kind(id) != Kind::Object || exposed_[id] || references[id] == 0) continue;
       const ObjectNode object(graph_, id);
       for (const NodeId called : {object.callee, object.setter}) {
         if (graph_.kind(called) == Kind::Global)
@@ -172,41 +174,51 @@ class Lister {
 
   std::string class_statement(NodeId id, Module& module) {
     const CodeNode code(graph_, id);
-    std::string bases;
-    std::string text;
-    for_each(code.recipe, [&](std::string_view name, NodeId value) {
-      if (name == "__bases__" && graph_.kind(value) == Kind::Tuple) {
-        for (const NodeId base : graph_.children(value)) bases += mention(base, module) + ", ";
-      } else if (name == "__class__") {
-        if (literal(graph_, value) != "type") bases += "metaclass=" + mention(value, module) + ", ";
-      } else if (name != "order") {
-        text += fmt::format("# {}: {}\n", printable(name), literal(graph_, value));
-      }
-    });
-    bases =
-        bases == "object, " || bases.empty() ? "" : "(" + bases.substr(0, bases.size() - 2) + ")";
-    text +=
-        fmt::format("class {}{}:\n", printable(code.name.substr(code.name.rfind('.') + 1)), bases);
-
-    std::string body;
+    std::vector<NodeId> attributes;
     std::string methods;
-    const auto add = [&](std::string_view name, NodeId value) {
-      const auto method = method_in(id, name, value);
-      const auto owner = method ? owner_.find(*method) : owner_.end();
-      if (owner == owner_.end() || owner->second != id) {
-        body += fmt::format("{}{} = {}\n", kIndent, printable(name), literal(graph_, value));
-        return;
+    for (const NodeId pairs : {code.members, code.values}) {
+      const auto parts = graph_.children(pairs);
+      for (std::size_t i = 0; i < parts.size(); i += 2) {
+        const NodeId value = parts[i + 1];
+        const auto method = method_in(id, graph_.text(parts[i]), value);
+        if (!method || !owner_.contains(*method) || owner_.at(*method) != id) {
+          attributes.insert(attributes.end(), {parts[i], value});
+          continue;
+        }
+        methods += "\n" + heading(*method, kIndent);
+        if (*method != value)
+          methods +=
+              fmt::format("{}@{}\n", kIndent, mention(ObjectNode(graph_, value).callee, module));
+        methods += function(*method, kIndent, module);
       }
-      methods += "\n" + heading(*method, kIndent);
-      if (*method != value)
-        methods +=
-            fmt::format("{}@{}\n", kIndent, mention(ObjectNode(graph_, value).callee, module));
-      methods += function(*method, kIndent, module);
-    };
-    for_each(code.members, add);
-    for_each(code.values, add);
+    }
+    std::string body;
+    for (const std::string& line : class_declarations(graph_, code, attributes))
+      body += fmt::format("{}{}\n", kIndent, line);
     if (body.empty()) body = methods.empty() ? "    pass\n" : std::exchange(methods, "").substr(1);
-    return text + body + methods;
+    if (find_key(graph_, code.recipe, "dataclass")) module.imports.insert("import dataclasses\n");
+    return fmt::format("{}class {}{}:\n{}{}", class_preamble(graph_, code),
+                       printable(code.name.substr(code.name.rfind('.') + 1)),
+                       bases_of(code, module), body, methods);
+  }
+
+  std::string bases_of(const CodeNode& code, Module& module) const {
+    std::vector<std::string> bases;
+    for (const NodeId base :
+         graph_.children(find_key(graph_, code.recipe, "__bases__").value_or(kNone)))
+      bases.push_back(mention(base, module));
+    std::erase(bases, "object");
+    const NodeId metaclass = find_key(graph_, code.recipe, "__class__").value_or(kNone);
+    const std::string name = literal(graph_, metaclass);
+    if (name != "type" && name != "enum.EnumType" && name != "enum.EnumMeta")
+      bases.push_back("metaclass=" + mention(metaclass, module));
+    return bases.empty() ? "" : fmt::format("({})", fmt::join(bases, ", "));
+  }
+
+  /// An object that the model also holds is for `inspect` to show.
+  std::string captured(NodeId value) const {
+    const bool in_model = exposed_[value] && graph_.kind(value) == Kind::Object;
+    return in_model ? "<" + paths_.to(value) + ">" : literal(graph_, value);
   }
 
   std::string function(NodeId id, std::string_view indent, Module& module) {
@@ -217,8 +229,7 @@ class Lister {
                                                                                NodeId cell) {
       const NodeId held = graph_.kind(cell) == Kind::Code ? CodeNode(graph_, cell).values : kNone;
       for_each(held, [&](auto, NodeId value) {
-        text +=
-            fmt::format("{}# captured: {} = {}\n", indent, printable(name), literal(graph_, value));
+        text += fmt::format("{}# captured: {} = {}\n", indent, printable(name), captured(value));
       });
     });
     if (const auto fallback = find_key(graph_, code.recipe, "singledispatch"))
@@ -240,7 +251,7 @@ class Lister {
         if (!line->empty()) module.imports.insert(std::move(*line));
         return;
       }
-      const std::string line = fmt::format("{} = {}\n", printable(name), literal(graph_, value));
+      const std::string line = fmt::format("{} = {}\n", printable(name), captured(value));
       if (!module.assignments.insert(line).second) return;
       module.body += (module.body.ends_with(last_assignment_) ? "" : "\n\n") + line;
       last_assignment_ = line;

@@ -40,10 +40,14 @@ class Outliner {
 
   std::string show(NodeId id, std::size_t depth) {
     std::string summary = describe(graph_, id);
-    if (!has_children(graph_.kind(id)) || depth == options_.depth) return summary;
+    // `firkin code` shows what is inside code.
+    if (!has_children(graph_.kind(id)) || graph_.kind(id) == Kind::Code || depth == options_.depth)
+      return summary;
     if (shown_.contains(id)) return summary + " (as above)";
     auto members = members_of(graph_, id);
-    std::erase_if(members, [](const Member& member) { return member.role == Member::Role::Part; });
+    std::erase_if(members, [](const Member& member) {
+      return member.role == Member::Role::Part || member.role == Member::Role::Class;
+    });
     if (members.empty()) return summary;
     if (const auto literal = as_literal(id, members)) return *literal;
     shown_.insert(id);

@@ -14,15 +14,19 @@ import datetime
 import enum
 import functools
 import inspect
+import logging
 import math as m
 import operator
 import pathlib
 import random
 import re
 import sys
+import threading
 import typing
 import xml.dom.minidom
 from dataclasses import InitVar, dataclass, field
+from os import environ
+from random import shuffle, uniform
 from typing import ClassVar, Generic, Literal, NamedTuple, Optional, Protocol, TypedDict, TypeVar
 
 import firkin
@@ -614,6 +618,117 @@ firkin.register(Handle, save=lambda handle: handle.name, restore=lambda name: Ha
 @sample
 def singletons_and_registered_classes():
     return (NOTHING, Handle("h"), m), lambda o: (o[0] is NOTHING, list(o[1].rows), o[2].floor(2.5))
+
+
+@sample
+def objects_of_a_library_stay_the_librarys():
+    def draw():
+        random.seed(1)
+        shuffle(order := [1, 2, 3, 4])
+        return order, uniform(0, 1), environ is sys.modules["os"].environ
+
+    return draw, lambda f: f()
+
+
+class Counted:
+    """A decorator that is a class, so the function's own name leads to an instance."""
+
+    def __init__(self, function):
+        functools.update_wrapper(self, function)
+        self.calls = 0
+
+    def __call__(self, n):
+        self.calls += 1
+        return self.__wrapped__(n)
+
+
+@Counted
+def countdown(n):
+    return n and countdown(n - 1)
+
+
+@functools.cache
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+@sample
+def decorators_that_give_objects():
+    countdown(2)
+    return (countdown, fibonacci), lambda o: (o[0](3), o[0].calls, o[1](80), o[1].__name__)
+
+
+class Positive:
+    def __set_name__(self, owner, name):
+        self.owner, self.name = owner, f"_{name}"
+
+    def __get__(self, instance, owner=None):
+        return self if instance is None else getattr(instance, self.name)
+
+    def __set__(self, instance, value):
+        setattr(instance, self.name, abs(value))
+
+
+class Top:
+    lock = threading.Lock()
+    log = logging.getLogger("samples")
+    rate = Positive()
+
+    def names(self):
+        with self.lock:
+            return [self.log.name]
+
+
+class Left(Top):
+    def names(self):
+        return ["left", *super(Left, self).names()]  # noqa: UP008
+
+
+class Right(Top):
+    def names(self):
+        return ["right", *super().names()]
+
+
+class Bottom(Left, Right):
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+    def __setattr__(self, name, value):
+        super().__setattr__(name, value)
+
+    def __class_getitem__(cls, item):
+        return item
+
+
+@sample
+def descriptors_diamonds_and_delegation():
+    made = Bottom()
+    made.inner, made.rate = "text", -2
+
+    def probe(o):
+        before, o.rate = o.rate, -3
+        return before, o.rate, o.names(), o.upper(), type(o)[4], type(o).rate.owner.__name__
+
+    return made, probe
+
+
+class Operation(enum.Enum):
+    DOUBLE = (lambda x: Operation.NEGATE.value[0](x) * -2,)
+    NEGATE = (operator.neg,)
+
+
+@dataclass(frozen=True)
+class Key:
+    name: str
+    table: dict = field(default_factory=dict, compare=False, repr=False)
+
+
+@sample
+def definitions_on_cycles():
+    key = Key("k")
+    key.table[key] = Operation.DOUBLE
+    colours = enum.Enum("Colours", "RED GREEN")
+    return (key, colours.GREEN), lambda o: (o[0].table[o[0]].value[0](3), repr(o[1]))
 
 
 def save(folder):

@@ -60,7 +60,11 @@ def test_classes_and_globals_are_shared_and_closures_follow_the_copy(monkeypatch
 
 
 def test_singletons_stay_themselves():
-    assert firkin.clone([user.SINGLETON, user.Colour(1), ...]) == [user.SINGLETON, user.Colour(1), ...]
+    assert firkin.clone([user.SINGLETON, user.Colour(1), ...]) == [
+        user.SINGLETON,
+        user.Colour(1),
+        ...,
+    ]
 
 
 def test_what_cannot_be_saved_is_explained_and_can_be_excluded():

@@ -37,7 +37,9 @@ def test_the_same_code_gives_the_same_bytes(samples, tmp_path, monkeypatch):
     run_file(HERE / "code_samples.py", tmp_path)
     drawn = {"defaults_are_values_and_are_not_evaluated_again.firkin"}
     files = {path.name: path.read_bytes() for path in tmp_path.glob("*.firkin")}
-    assert {name for name, data in files.items() if data != (samples[0] / name).read_bytes()} == drawn
+    assert {
+        name for name, data in files.items() if data != (samples[0] / name).read_bytes()
+    } == drawn
     assert not any(str(HERE) in firkin.audit(data).code for data in files.values())
 
 
@@ -252,6 +254,8 @@ def test_a_warning_says_when_the_module_differs(project):
     package, serve = project
     write(package / "tables.py", "EDGES = '!'")
     assert serve("project") == ["#a", True, "CodeChangedWarning"]
+    live = "__import__('acme.text').text.Cleaner"
+    assert serve("project", live) == ["#a", True, "CodeChangedWarning"]
 
 
 def test_a_module_whose_source_cannot_be_stored_is_saved_by_name(tmp_path, monkeypatch):
@@ -317,6 +321,16 @@ def test_the_code_command_extracts_into_a_new_folder_only(tmp_path):
     assert namespace["Model"]().predict(8) == 6
     status, _, error = command("code", tmp_path / "m", "--extract", tmp_path / "out")
     assert (status, "not an empty folder" in error) == (2, True)
+
+
+def test_generated_classes_are_shown_as_one_would_write_them(samples):
+    code = firkin.audit(samples[0] / "dataclass_options.firkin").code
+    for part in (
+        "class Level(enum.IntEnum):\n    LOW = 1\n    HIGH = 2\n",
+        "@dataclasses.dataclass(frozen=True)\nclass Base:\n    level: Level = Level(1)\n",
+        "    tag: str = dataclasses.field(default='t', repr=False, kw_only=True)\n",
+    ):
+        assert part in code
 
 
 def test_a_module_name_cannot_lead_out_of_the_folder(tmp_path):

@@ -167,7 +167,15 @@ def test_digests_stay_within_the_budget():
 @pytest.mark.parametrize("seed", range(40))
 def test_malformed_code_is_audited_and_listed_without_a_crash(seed):
     draw = random.Random(seed)
-    names = ["__closure__", "__bases__", "__class__", "namespace", "import x", "singledispatch", "f"]
+    names = [
+        "__closure__",
+        "__bases__",
+        "__class__",
+        "namespace",
+        "import x",
+        "singledispatch",
+        "f",
+    ]
     pool = [None, 1, "text", (), ("a",), ("a", 1, "b"), [], {}, property(), os]
 
     def pairs():
@@ -176,7 +184,13 @@ def test_malformed_code_is_audited_and_listed_without_a_crash(seed):
     for _ in range(8):
         form = draw.choice([Form.FUNCTION, Form.CLASS, Form.MODULE, Form.CELL])
         source = draw.choice(["", "\n", "\tlambda"])
-        pool.append(forged(Definition(form, "m", draw.choice(["", "f", "C.f"]), source, pairs(), pairs(), pairs())))
+        pool.append(
+            forged(
+                Definition(
+                    form, "m", draw.choice(["", "f", "C.f"]), source, pairs(), pairs(), pairs()
+                )
+            )
+        )
         pool.append(("cell", pool[-1]))
     report = firkin.audit(firkin.dumps(pool))
     assert not report.safe

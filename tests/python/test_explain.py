@@ -98,7 +98,9 @@ def test_the_error_has_the_same_text_and_nothing_is_written(trainer, tmp_path):
 
 
 def test_the_remedies_work_when_they_are_pasted(trainer):
-    remedies = [each.remedy for each in firkin.explain(trainer).findings if each.action == "unsavable"]
+    remedies = [
+        each.remedy for each in firkin.explain(trainer).findings if each.action == "unsavable"
+    ]
     exclude = [pattern for remedy in remedies for pattern in eval(f"dict({remedy})")["exclude"]]
     loaded = without(trainer, exclude)
     assert (loaded.advance, loaded.first, loaded.second) == (None, None, [None])
@@ -133,7 +135,12 @@ def test_the_model_itself_cannot_be_excluded():
         ("*.inner.data", ["model.steps[1].inner.data"]),
         (
             "*.data",
-            ["model.data", "model.steps[0].data", "model.steps[1].data", "model.steps[1].inner.data"],
+            [
+                "model.data",
+                "model.steps[0].data",
+                "model.steps[1].data",
+                "model.steps[1].inner.data",
+            ],
         ),
     ],
 )

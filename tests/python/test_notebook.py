@@ -61,4 +61,10 @@ def test_cells_travel_as_source_and_their_classes_are_reused(cell, tmp_path):
     assert "bytecode" not in str(report)
     assert "math.floor(x * RATE) + 100" in report.code
     old, new, links, timed = firkin.load(tmp_path / "m", trust=report.needs)
-    assert (old.predict(1.7), new.predict(1.7), links[0](1), links[1](1), timed(2)) == (4, 103, 2, 0, 6)
+    assert (old.predict(1.7), new.predict(1.7), links[0](1), links[1](1), timed(2)) == (
+        4,
+        103,
+        2,
+        0,
+        6,
+    )

@@ -54,7 +54,9 @@ def test_a_digest_does_not_depend_on_the_version(other, tmp_path):
 
         print(firkin.audit(firkin.dumps(Model())).needs)
     """
-    assert run_script(tmp_path / "a.py", script, python=other) == run_script(tmp_path / "a.py", script)
+    assert run_script(tmp_path / "a.py", script, python=other) == run_script(
+        tmp_path / "a.py", script
+    )
 
 
 def test_bytecode_is_refused_with_the_version_that_it_needs(other, tmp_path):

@@ -41,14 +41,17 @@ class CodeLoader:
             if stored.may_build:
                 return None
             raise _not_found(stored, error) from error
-        probe = found
+        if is_same is not None:
+            self.compare(stored, found, is_same)
+        return found
+
+    def compare(self, stored: Stored, found: object, is_same: IsSame) -> None:
         if isinstance(found, types.ModuleType) and isinstance(stored.source, str):
-            probe = modules.ModuleUse(found, frozenset(stored.source.split()))
+            found = modules.ModuleUse(found, frozenset(stored.source.split()))
         # Once its module is installed, a class is a library's, and is not looked into.
         comparable = (stored.digest or stored.may_build) and not is_installed(stored.module)
-        if is_same is not None and comparable and not is_same(probe):
+        if comparable and not is_same(found):
             self.changed.append(stored.dotted())
-        return found
 
     def reused(self, stored: Stored, is_same: IsSame) -> type | None:
         """A live class that is just like the stored one, captured numbers included."""

@@ -9,10 +9,12 @@ import types
 from dataclasses import dataclass
 from typing import Any
 
+from firkin import adapters
 from firkin._code import origins
 from firkin._code.usage import Usage
 from firkin._definition import IMPORTABLE, Definition, Form
 from firkin._homes import SCRIPTS, is_installed
+from firkin._names import Name
 
 IMPORT = "import "
 """Starts the name of a captured value that is a module which the function imports as it runs."""
@@ -33,6 +35,27 @@ class ModuleUse:
 
     module: types.ModuleType
     names: frozenset[str]
+
+
+@dataclass(eq=False)
+class Imported:
+    """Stands for an object that belongs to a library's module, such as `os.environ`."""
+
+    name: Name
+
+
+def library_name(value: object) -> Name | None:
+    """A copy of such an object would be cut off from the library, and might hold secrets."""
+    method = isinstance(value, types.MethodType | types.BuiltinMethodType)
+    instance: Any = value.__self__ if method else value  # type: ignore[attr-defined]
+    home = type(instance).__module__
+    if home == "builtins" or not is_installed(home):
+        return None
+    # Without attributes it may be a sentinel that the model holds too, and must stay one object.
+    if not method and (adapters.for_saving(type(value)) or not getattr(value, "__dict__", None)):
+        return None
+    held = dict(getattr(sys.modules.get(home), "__dict__", {}))
+    return next((Name(home, name) for name, each in held.items() if each is value), None)
 
 
 def is_own(value: object) -> bool:
@@ -60,7 +83,7 @@ class ModuleSaver:
 
     def narrowed(self, value: Any, names: frozenset[str]) -> object:
         if not is_own(value):
-            return value
+            return Imported(name) if (name := library_name(value)) else value
         return self._uses.setdefault((id(value), names), ModuleUse(value, names))
 
     def imported_by(self, usage: Usage, namespace: dict[str, Any]) -> dict[str, object]:

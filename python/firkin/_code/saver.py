@@ -26,6 +26,8 @@ class CodeSaver:
         self.borrowed |= origins.of(obj).borrowed
         if isinstance(obj, types.CellType):
             return functions.save_cell(obj)
+        if isinstance(obj, modules.Imported):
+            return obj.name
         if not isinstance(obj, type | types.FunctionType):
             return self.modules.save(obj)
         try:
