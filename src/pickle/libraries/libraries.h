@@ -38,6 +38,7 @@ void add_pyarrow(Table& table);
 void add_scipy(Table& table);
 void add_scipy_stats(Table& table);
 void add_scipy_interpolate(Table& table);
+void add_sklearn(Table& table);
 void add_xgboost(Table& table);
 void add_lightgbm(Table& table);
 
