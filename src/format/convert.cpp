@@ -8,17 +8,21 @@
 namespace firkin {
 namespace {
 
-/// Sets the bytes of `mask` that some field of the dtype covers.
-void mark_fields(const Graph& graph, const DTypeNode& dtype, std::span<std::byte> mask) {
+/// Sets the bytes of `mask` that some field of the dtype covers. Fields may overlap without end, so
+/// it gives up once `effort` is spent.
+void mark_fields(const Graph& graph, const DTypeNode& dtype, std::span<std::byte> mask,
+                 std::int64_t& effort) {
+  effort -= std::ssize(mask) + std::ssize(graph.children(dtype.slot(DTypeNode::kFields)));
+  if (effort < 0) return;
   if (const NodeId base = dtype.slot(DTypeNode::kBase); base != kNone) {
     const DTypeNode item(graph, base);
     for (std::size_t at = 0; at < mask.size(); at += item.item_size()) {
-      mark_fields(graph, item, mask.subspan(at, item.item_size()));
+      mark_fields(graph, item, mask.subspan(at, item.item_size()), effort);
     }
   } else if (dtype.is_structured() && dtype.letter() == 'V') {
     for (const DTypeNode::Field& field : dtype.fields()) {
       const DTypeNode type(graph, field.dtype);
-      mark_fields(graph, type, mask.subspan(field.offset, type.item_size()));
+      mark_fields(graph, type, mask.subspan(field.offset, type.item_size()), effort);
     }
   } else {
     std::ranges::fill(mask, std::byte{0xff});
@@ -28,13 +32,14 @@ void mark_fields(const Graph& graph, const DTypeNode& dtype, std::span<std::byte
 /// A pickled struct's padding is whatever was in the writer's memory, which is not ours to pass on
 /// and does not compress. Each array from a pickle fills a buffer of its own.
 void zero_padding(Graph& graph, NodeId id) {
-  constexpr std::size_t kLargestStruct = 1 << 16;
+  constexpr std::int64_t kEffortPerByte = 64;
   const ArrayNode array(graph, id);
   const std::size_t item_size = array.dtype().item_size();
-  if (!array.dtype().is_structured() || item_size > kLargestStruct) return;
+  if (!array.dtype().is_structured() || array.size() == 0) return;
   std::vector<std::byte> mask(item_size);
-  mark_fields(graph, array.dtype(), mask);
-  if (std::ranges::count(mask, std::byte{0}) == 0) return;
+  std::int64_t effort = kEffortPerByte * std::ssize(mask);
+  mark_fields(graph, array.dtype(), mask, effort);
+  if (effort < 0 || std::ranges::count(mask, std::byte{0}) == 0) return;
 
   const Buffer& buffer = *graph.buffer(array.storage());
   const Memory clean = Memory::allocate(buffer.size());

@@ -29,7 +29,7 @@ bool is_python2_strings(const Draft& draft, const DTypeNode& dtype) {
 std::optional<Memory> as_unicode(Draft& draft, NodeId& dtype, std::string_view bytes) {
   const std::size_t width = DTypeNode(draft.graph(), dtype).item_size();
   draft.budget().spend_bytes(bytes.size() * sizeof(char32_t));
-  const Memory wide = Memory::zeroed(bytes.size() * sizeof(char32_t));
+  Memory wide = Memory::zeroed(bytes.size() * sizeof(char32_t));
   for (std::size_t start = 0; start < bytes.size(); start += width) {
     std::string_view item = bytes.substr(start, width);
     item = item.substr(0, item.find_last_not_of('\0') + 1);
@@ -127,12 +127,12 @@ NodeId add_pickled_array(Draft& draft, const ArrayHead& head, NodeId data) {
 }
 
 NodeId add_scalar(Draft& draft, NodeId dtype, std::string bytes) {
+  draft.budget().spend_bytes(bytes.size());
   const ArrayHead head(draft, dtype, draft.tuple({}));
   if (head.holds_objects) throw_bad_pickle("raw bytes stand in for an object");
   // numpy gives an empty string one character's worth of bytes.
   if (head.bytes == 0) bytes.clear();
   if (bytes.size() != head.bytes) throw_bad_pickle("a scalar's bytes do not fit its dtype");
-  draft.budget().spend_bytes(bytes.size());
   Graph& graph = draft.graph();
   if (is_python2_strings(draft, {graph, dtype})) {
     if (const auto wide = as_unicode(draft, dtype, bytes)) bytes = as_text(wide->bytes);

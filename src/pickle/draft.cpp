@@ -1,6 +1,5 @@
 #include "pickle/draft.h"
 
-#include "firkin/error.h"
 #include "graph/byte_io.h"
 
 namespace firkin::pickle {
@@ -9,6 +8,20 @@ void throw_bad_pickle(std::string_view why) {
   throw CorruptFileError(
       "the pickle is damaged: " + std::string(why) +
       ". Copy or download it again, in binary mode, or restore it from a backup.");
+}
+
+void throw_bad_pickle(const CorruptFileError& malformed) {
+  std::string_view why = malformed.what();
+  why = why.substr(0, why.find(". "));
+  throw_bad_pickle(why.substr(why.find(':') + 2));
+}
+
+void Draft::check_dtype(NodeId id) {
+  try {
+    dtypes_.check(id);
+  } catch (const CorruptFileError& error) {
+    throw_bad_pickle(error);
+  }
 }
 
 bool Draft::is_global(NodeId id, std::string_view module, std::string_view name) const {

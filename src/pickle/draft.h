@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "firkin/limits.h"
+#include "firkin/error.h"
 #include "firkin/nodes.h"
 #include "graph/dtype_check.h"
 #include "pickle/budget.h"
@@ -64,7 +64,7 @@ class Draft {
   NodeId adapted(NodeId type, std::string_view via, const Fields& fields, NodeId state = kNone);
 
   /// Throws unless the DType `id` is sound.
-  void check_dtype(NodeId id) { dtypes_.check(id); }
+  void check_dtype(NodeId id);
 
   /// Changes how the Object `id` is made, and keeps its items, entries and state.
   void remake(NodeId id, How how, NodeId callee, const std::vector<NodeId>& args = {});
@@ -96,5 +96,7 @@ class Draft {
 /// Reports a pickle that no library could have written. While an object is being rewritten, its
 /// path is added to the message.
 [[noreturn]] void throw_bad_pickle(std::string_view why);
+/// The same for a fault that was found by a check which takes the file to be firkin's own.
+[[noreturn]] void throw_bad_pickle(const CorruptFileError& malformed);
 
 }  // namespace firkin::pickle

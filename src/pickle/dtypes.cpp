@@ -125,6 +125,7 @@ NodeId read_fields(Draft& draft, NodeId names, NodeId fields) {
   }
   std::vector<NodeId> flat;
   for (const NodeId name : draft.parts(names)) {
+    draft.budget().spend_bytes(draft.text(name).value_or("").size());
     const auto found = draft.is(name, Kind::Str) ? by_name.find(*draft.text(name)) : by_name.end();
     require(found != by_name.end(), "lacks a field that it names");
     const auto field = draft.parts(found->second);

@@ -38,7 +38,11 @@ class Copier {
       ++frame.next;
       to_.set_child(copies_[at.from], at.next, copy(from_.child(at.from, at.next)));
     }
-    check_well_formed(to_);
+    try {
+      check_well_formed(to_);
+    } catch (const CorruptFileError& error) {
+      throw_bad_pickle(error);
+    }
     if (cyclic_ && find_unbuildable_cycle(to_)) {
       throw_bad_pickle("a value is among the parts from which it must be made");
     }

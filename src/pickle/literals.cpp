@@ -189,7 +189,7 @@ std::u32string to_utf32(std::string_view text) {
     if ((byte & 0xc0) == 0x80 && !out.empty()) {
       out.back() = out.back() << 6 | (byte & 0x3fU);
     } else {
-      out += byte & (0x7fU >> std::countl_one(byte));
+      out += static_cast<char32_t>(byte & (0x7fU >> std::countl_one(byte)));
     }
   }
   return out;

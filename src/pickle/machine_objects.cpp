@@ -9,14 +9,14 @@ namespace firkin::pickle {
 
 NodeId Machine::read_global() {
   const std::string module(line());
-  return global(module, std::string(line()));
+  return global(module, line());
 }
 
 void Machine::stack_global() {
   const auto name = draft_.text(pop());
   const auto module = draft_.text(pop());
   if (!module || !name) throw_bad_pickle("a name is not a string");
-  push(global(std::string(*module), std::string(*name)));
+  push(global(*module, *name));
 }
 
 NodeId Machine::global(std::string_view module, std::string_view name) {

@@ -63,7 +63,7 @@ void expect_end(Input& input) {
 /// Says where the pickle went wrong, unless there is a better explanation.
 NodeId parse(Reading& reading, Input& input) {
   const NotAPickle foreign{
-      std::string(input.peek(kStartSize).substr(0, kStartSize)),
+      input.peek(kStartSize).substr(0, kStartSize),
       reading.clues.compressions.empty() ? "" : reading.clues.compressions.back()};
   if (!starts_like_pickle(foreign.start)) throw NotAPickle(foreign);
   if (foreign.start.substr(0, 24).find(kTorchMagic) != std::string::npos) {

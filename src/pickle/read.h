@@ -1,8 +1,8 @@
 #pragma once
+#include <exception>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "firkin/file.h"
 
@@ -14,7 +14,10 @@ struct Contents {
 };
 
 /// The file, or what its compression holds, is something other than a pickle.
-struct NotAPickle {
+struct NotAPickle : std::exception {
+  NotAPickle(std::string_view first_bytes, std::string_view packing)
+      : start(first_bytes), compression(packing) {}
+
   std::string start;             ///< Its first few hundred bytes.
   std::string_view compression;  ///< The innermost, or empty.
 };

@@ -132,6 +132,15 @@ def test_a_private_file_stays_private():
     assert os.stat("m.firkin").st_mode & 0o077 == 0
 
 
+def test_a_structs_padding_is_not_passed_on(tmp_path):
+    records = np.frombuffer(b"\1SECRET!" + bytes(8), np.dtype("u1,f8", align=True))
+    (tmp_path / "m.pkl").write_bytes(pickle.dumps(records, 5))
+    convert("m.pkl", "--compress", "none")
+    assert b"SECRET" in (tmp_path / "m.pkl").read_bytes()
+    assert b"SECRET" not in (tmp_path / "m.firkin").read_bytes()
+    assert firkin.load("m.firkin").tolist() == [(1, 0.0)]
+
+
 def test_converting_grants_nothing(tmp_path):
     (tmp_path / "m.pkl").write_bytes(pickle.dumps(Reduces(os.mkdir, ("marker",))))
     convert("m.pkl")

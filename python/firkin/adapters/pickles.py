@@ -22,9 +22,9 @@ class BuiltinSubclassAdapter(_ForLoading):
         return issubclass(cls, int | float | str | bytes | bytearray | tuple | set | frozenset)
 
     def make(self, cls: Any, value: Any) -> Any:
-        base = type(value)
+        base: Any = type(value)
         made = base.__new__(cls, value)
-        if base in (bytearray, set):
+        if type(value) in (bytearray, set):
             base.__init__(made, value)
         return made
 
