@@ -1,9 +1,11 @@
 """What decides whether and how a model is migrated. Real old files are in the compatibility tests."""
 
 import io
+import json
 import pickle
 import pickletools
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,10 +16,13 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import firkin
+from firkin._names import resolve
+from firkin.compat import Kept
 from sklearn_samples import LABELS, X
 from support import Reduces, assert_same, command, run_python
 
 pytestmark = pytest.mark.filterwarnings("error::firkin.MigrationWarning")
+ROOT = Path(__file__).parents[2]
 
 
 class OwnTree(DecisionTreeClassifier):
@@ -208,3 +213,18 @@ def test_a_compat_class_is_named_once_and_then_saves_like_any_other():
     for data in (firkin.dumps(loaded), pickle.dumps(loaded)):
         assert_same(firkin.loads(data), loaded)
     assert "_sklearn_version" not in vars(loaded)
+
+
+def compat_entries():
+    for path in sorted((ROOT / "catalog").glob("sklearn.*.json")):
+        for key, entry in json.loads(path.read_text()).get("types", {}).items():
+            if key.startswith("firkin.compat."):
+                yield pytest.param(key, entry["like"].split()[0], id=key.partition(":")[2])
+
+
+@pytest.mark.parametrize(("key", "base"), compat_entries())
+def test_a_compat_class_derives_from_its_listed_base_and_is_documented(key, base):
+    cls = resolve(*key.split(":"))
+    assert issubclass(cls, Kept)
+    assert issubclass(cls, resolve(*base.split(":")))
+    assert f"`{cls.__name__}`" in (ROOT / "docs" / "migrations.md").read_text()
