@@ -69,6 +69,18 @@ def _for_resuming(model, data):
     return data
 
 
+def _refit(model, data, entry):
+    """Returns the data used. An older release may not yet train on every kind that a newer one did."""
+    try:
+        data.fit(clone(model) if "partial" in data.words else model)
+    except (TypeError, ValueError):
+        plainer = data.words - {"sparse", "weights", "nan"}
+        if not _goes_down(entry) or plainer == data.words:
+            raise
+        return _refit(model, dataset(" ".join(plainer)), entry)
+    return data
+
+
 def _prove_whole(model, saved, entry):
     """Returns what stops the model from printing, cloning, loading again or training."""
     data, step = dataset(entry["data"]), "repr"
@@ -85,8 +97,7 @@ def _prove_whole(model, saved, entry):
             step = "partial_fit"
             again.partial_fit(*_for_resuming(again, data).arguments())
         step = "refit"
-        # A clone would lose the members that the case fitted beforehand.
-        data.fit(model if "fitted(" in entry["case"] or "partial" not in data.words else clone(model))
+        data = _refit(model, data, entry)
         step = "use after refit"
         for recorded in entry["outputs"][:1]:
             if not recorded.get("deprecated"):

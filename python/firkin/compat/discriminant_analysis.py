@@ -6,10 +6,11 @@ import numpy as np
 from scipy.special import expit, log_softmax, softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
+from firkin.compat._naming import NamedAsBase
 from firkin.compat._pinned import Array, Pinned, one_vs_rest
 
 
-class PinnedLinearDiscriminantAnalysis(Pinned, LinearDiscriminantAnalysis):  # type: ignore[misc]
+class PinnedLinearDiscriminantAnalysis(Pinned, NamedAsBase, LinearDiscriminantAnalysis):  # type: ignore[misc]
     """Probabilities were one-vs-rest before 0.21, and their logarithms had no floor before 0.24."""
 
     def predict_proba(self, X: Any) -> Any:

@@ -22,7 +22,8 @@ def _fit_each_class(model: Any, base: Any, X: Any, y: Array, weights: Any, **fix
         # liblinear weighs a class only in the problem in which it is the positive one.
         own = compute_class_weight(model.class_weight, classes=classes, y=y)
         class_weights = [{False: 1.0, True: weight} for weight in own]
-    elif isinstance(model.class_weight, dict) or (model.class_weight and fixed):
+    elif isinstance(model.class_weight, dict) or (model.class_weight and "cv" in fixed):
+        # Only "balanced" without a search was worked out anew for each class against the rest.
         by_class = compute_sample_weight(model.class_weight, y)
         weights = by_class if weights is None else by_class * weights
         class_weights = [None] * len(classes)

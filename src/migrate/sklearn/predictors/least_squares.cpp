@@ -108,6 +108,13 @@ void robust_steps(Steps& steps) {
           model.set("min_samples", count.integer() + 1);
         }
       });
+  // One feature and no intercept left a bare number, which made each prediction a row.
+  steps.at({0, 24}, "TheilSenRegressor").up([](const Part& model) {
+    const Part weight = model.get("coef_");
+    if (weight.is_number() || (weight.is_array() && weight.shape().empty())) {
+      model.set("coef_", model.make().array(weight.numbers(), Shape{1, 1}));
+    }
+  });
   basics(steps, "HuberRegressor QuantileRegressor RANSACRegressor TheilSenRegressor", "coef_");
   steps.at({1, 2}, "TheilSenRegressor").drops("_max_subpopulation");
   steps.at({1, 6}, "TheilSenRegressor")

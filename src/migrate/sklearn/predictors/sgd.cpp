@@ -26,6 +26,15 @@ Edit dropping_loss(std::string classes) {
   };
 }
 
+/// Since 1.9 `sparsify` leaves a regressor's weights with one axis, which older scipy cannot hold.
+void unflatten_sparse_weights(const Part& model) {
+  const Part weights = model.get("coef_");
+  if (!weights.is_object() || weights["_shape"].size() != 1) return;
+  const Part row = weights.copy();
+  row.set("_shape", model.make().tuple({1, weights["_shape"].item(0)}));
+  model.set("coef_", row);
+}
+
 }  // namespace
 
 void sgd_steps(Steps& steps) {
@@ -73,6 +82,7 @@ void sgd_steps(Steps& steps) {
         model.set("C", is_passive ? Given(model["eta0"]) : Given(1.0));
       });
 
+  steps.at({1, 9}, kAll).down(unflatten_sparse_weights);
   declare_pinned(steps, "linear_model", "linear_model._stochastic_gradient", "SGDClassifier",
                  "its probabilities for a row that is far from every class");
   changes_answers(steps, {1, 9}, "SGDClassifier", [](const Part& model) {
