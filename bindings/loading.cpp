@@ -88,10 +88,11 @@ class Load {
   Admission admission_;  // Last, since making it uses the rest.
 };
 
-nb::tuple audit_file(const File& file, const Trust& trust) {
+nb::tuple audit_file(const File& file, const Trust& trust, bool may_vouch) {
   const Signers signers = Signers::of_user(trust);
   const MigrateOptions options = migrate_options(file);
-  const auto found = without_gil([&] { return audit_signed(file, trust, signers, options); });
+  const auto found =
+      without_gil([&] { return audit_signed(file, trust, signers, options, may_vouch); });
   const std::string code =
       without_gil([&] { return list_code(found.plan.graph(), file.limits()).text(); });
   return nb::make_tuple(found.plan.needs(), code, found.signature);

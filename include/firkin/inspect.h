@@ -54,9 +54,9 @@ struct SignedPlan {
 };
 
 /// Like `audit`, but checks every byte against any signature too, and lets one from `signers` vouch
-/// for the model.
+/// for the model if it `may_vouch`.
 SignedPlan audit_signed(const File& file, const Trust& trust, const Signers& signers,
-                        MigrateOptions migration = {});
+                        MigrateOptions migration = {}, bool may_vouch = true);
 
 /// Decodes every byte of the file, holds it to its checksum and to any signature, and says who
 /// signed it. Throws CorruptFileError, which is a SignatureError if only the signature is at odds.

@@ -133,11 +133,22 @@ def verify(file: Readable, trust: Trust = (), *, limits: Limits | None = None) -
         return _reading.verify(_files.open_file(file, limits), grants)
 
 
-def audit(file: Readable, *, trust: Trust = (), limits: Limits | None = None) -> Audit:
-    """Say what `load` would need to be trusted with, beyond `trust`. Imports and runs nothing."""
+def audit(
+    file: Readable,
+    *,
+    trust: Trust = (),
+    ignore_signature: bool = False,
+    limits: Limits | None = None,
+) -> Audit:
+    """Say what `load` would need to be trusted with, beyond `trust`. Imports and runs nothing.
+
+    A file with a trusted signature needs nothing. `ignore_signature` lists what it would otherwise.
+    """
     grants = _trust.parse(trust)
     with _files.naming(file, "audit"):
-        needs, code, signature = _files.open_file(file, limits).audit(grants.names)
+        needs, code, signature = _files.open_file(file, limits).audit(
+            grants.names, not ignore_signature
+        )
     findings = tuple(Need(need.name, need.path, need.reason, need.uses) for need in needs)
     text = "\n".join(filter(None, (_core.describe_needs(needs) if needs else "", signature.text)))
     return Audit(findings, code, text, signature.signer or None, signature.status)

@@ -44,7 +44,7 @@ def load(file: _core.File, grants: Grants, verify: Verify, only: str | None, map
     if mapped and not built.load.mapped_any:
         advice = (
             "A mapping could change after its signature was checked; to map the arrays, pass what "
-            "the model needs in trust=."
+            "the model needs in trust=. firkin.audit(file, ignore_signature=True) lists that."
             if built.load.is_vouched
             else 'To map its arrays, save it with compress="none" and load it from a path.'
         )

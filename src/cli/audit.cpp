@@ -60,19 +60,22 @@ Status run_audit(const Request& request, const AuditRequest& options) {
   }
   const Trust trust = read_trust(options.trust);
   const Signers signers = Signers::of_user(trust);
+  // A trust file is drafted for those who do not have the key.
+  const bool may_vouch = !options.ignore_signature && options.write_trust.empty();
   std::vector<Need> all_needs;
   Trust drafted;
   const Status status = for_each_file(request, [&](const std::string& path) {
-    const auto [plan, signature] = audit_signed(open_file(path, request.limits), trust, signers);
+    const auto [plan, signature] =
+        audit_signed(open_file(path, request.limits), trust, signers, {}, may_vouch);
     const std::vector<Need>& needs = plan.needs();
     const std::string name = printable(path, SIZE_MAX);
     if (request.json) {
       print_json(name, needs, signature);
     } else if (needs.empty()) {
       fmt::print("{}: safe: it loads with {}\n", name,
-                 signature.grants() ? "its signature"
-                 : trust.empty()    ? "no trust"
-                                    : "the trust given");
+                 may_vouch && signature.grants() ? "no further trust"
+                 : trust.empty()                 ? "no trust"
+                                                 : "the trust given");
     } else {
       fmt::print("{}: not safe to load without trust. {}\n", name, describe_needs(needs));
     }

@@ -26,6 +26,7 @@ struct TrustRequest {
 struct AuditRequest {
   TrustRequest trust;
   std::string write_trust;
+  bool ignore_signature = false;
 };
 
 struct VerifyRequest {

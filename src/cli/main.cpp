@@ -71,6 +71,8 @@ int run(int argc, char** argv) {
   CLI::App* audit =
       add_command(app, "audit", "Say what a model needs to be trusted with to load", request);
   add_trust_options(*audit, auditing.trust);
+  audit->add_flag("--ignore-signature", auditing.ignore_signature,
+                  "List what a file would need if it were unsigned");
   audit->add_option("--write-trust", auditing.write_trust, "Draft a trust file for review")
       ->type_name("FILE");
 

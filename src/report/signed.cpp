@@ -12,12 +12,12 @@ Inspection inspect(const File& file, const Signers& signers, const OutlineOption
 }
 
 SignedPlan audit_signed(const File& file, const Trust& trust, const Signers& signers,
-                        MigrateOptions migration) {
+                        MigrateOptions migration, bool may_vouch) {
   migration.will_replay = file.has_sample();
   Signature signature = Signature::claimed_by(file, signers);
   if (signature.status != Signature::Status::Unsigned) {
     try {
-      const Vouched vouched = signature.grants() ? Vouched::Yes : Vouched::No;
+      const Vouched vouched = may_vouch && signature.grants() ? Vouched::Yes : Vouched::No;
       return {audit(file.authenticated(signature.key), trust, migration, vouched), signature};
     } catch (const SignatureError&) {
       signature.status = Signature::Status::Broken;

@@ -68,6 +68,15 @@ def test_your_own_file_just_loads_in_another_process(me, tmp_path):
     assert_untrusted(firkin.dumps(model(), sign=False))
 
 
+def test_what_a_signature_grants_can_still_be_listed(me, tmp_path):
+    data = firkin.dumps(model())
+    needs = firkin.audit(firkin.dumps(model(), sign=False)).needs
+    assert firkin.audit(data, ignore_signature=True).needs == needs != ()
+    for option in ("--ignore-signature", f"--write-trust={tmp_path}/trust"):
+        (report,) = json_lines(firkin_command("audit", "--json", option, "-", input=data)[1])
+        assert (tuple(report["needs"]), report["signature"]) == (needs, "own")
+
+
 def test_a_colleague_counts_only_while_their_key_is_trusted(me, alice):
     data = firkin.dumps(model(), sign=alice.private_key)
     assert_untrusted(data, f"Signed by {alice.key}, which you do not trust")
