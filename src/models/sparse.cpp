@@ -36,7 +36,8 @@ std::vector<std::int64_t> sparse_shape(const Value& matrix) {
     shape.push_back(extent.integer());
   }
   const std::string_view type = matrix.class_name();
-  const bool may_be_flat = type == "csr_array" || type == "dok_array";
+  // scikit-learn's `sparsify` makes a flat csr_matrix out of a regressor's weights.
+  const bool may_be_flat = type == "csr_array" || type == "csr_matrix" || type == "dok_array";
   const bool fits = type == "coo_array" ? !shape.empty() && shape.size() <= 64
                                         : shape.size() == 2 || (may_be_flat && shape.size() == 1);
   if (!fits) unchecked("it has {} dimensions", shape.size());
