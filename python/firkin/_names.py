@@ -36,12 +36,18 @@ def resolve(module: str, qualname: str) -> object:
     """Import one name. A dot may only reach into a class, never into a module or an instance."""
     first, *rest = qualname.split(".")
     unexported = module == "builtins" and first in _UNEXPORTED
-    found = _UNEXPORTED[first] if unexported else getattr(importlib.import_module(module), first)
+    found = _UNEXPORTED[first] if unexported else getattr(_import(module), first)
     for part in rest:
         if not isinstance(found, type):
             raise AttributeError(f"{qualname} is not inside a class")
         found = getattr(found, part)
     return found
+
+
+def _import(module: str) -> object:
+    if module in ("numpy.char", "numpy.rec"):  # In numpy 1, these are only attributes.
+        return getattr(importlib.import_module("numpy"), module.removeprefix("numpy."))
+    return importlib.import_module(module)
 
 
 def declared_name(obj: object) -> Name | None:
