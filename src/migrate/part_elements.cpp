@@ -48,6 +48,8 @@ std::vector<NodeId> viewed_objects(const Graph& graph, const ArrayNode& view) {
 
 bool Part::is_number() const {
   if (kind() == Kind::Scalar) return is_numeric(dtype());
+  // NaN is saved by name where a library may test for that very object.
+  if (kind() == Kind::Global) return dotted_name() == "numpy.nan" || dotted_name() == "math.nan";
   return kind() >= Kind::False && kind() <= Kind::Float;
 }
 
@@ -65,6 +67,7 @@ double Part::number() const {
   if (kind() == Kind::Float) return graph().real(id_);
   if (kind() == Kind::Array && size() == 1 && is_numeric(dtype())) return numbers()[0];
   if (!is_number()) value().unexpected("a number");
+  if (kind() == Kind::Global) return std::numeric_limits<double>::quiet_NaN();
   return kind() == Kind::Scalar ? read_number(scalar_bytes(graph(), id_), dtype())
                                 : static_cast<double>(integer());
 }
