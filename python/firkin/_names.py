@@ -28,6 +28,9 @@ _UNEXPORTED_TYPES: tuple[type, ...] = (
     ),
 )
 _UNEXPORTED = {cls.__name__: cls for cls in _UNEXPORTED_TYPES}
+# Only some releases of Python have the names that these give themselves.
+_PORTABLE_NAMES = {Name("enum", "EnumType"): Name("enum", "EnumMeta")}
+_PORTABLE_HOMES = {"pathlib._local": "pathlib"}
 # Where to look first for an object that does not say which module it is from.
 _LIKELY_HOMES = ("builtins", "numpy", "scipy.special")
 
@@ -110,7 +113,7 @@ def installed_name(obj: object) -> Name | None:
     if name is None or not is_installed(name.module):
         return None
     if leads_to(name, obj):
-        return name
+        return _PORTABLE_NAMES.get(name) or Name(_PORTABLE_HOMES.get(name[0], name[0]), name[1])
     # A lambda, or a function from a factory, may still have been assigned to a global.
     held = dict(getattr(sys.modules.get(name.module), "__dict__", {}))
     return next((Name(name.module, key) for key, value in held.items() if value is obj), None)

@@ -210,7 +210,7 @@ class Lister {
     std::erase(bases, "object");
     const NodeId metaclass = find_key(graph_, code.recipe, "__class__").value_or(kNone);
     const std::string name = literal(graph_, metaclass);
-    if (name != "type" && name != "enum.EnumType" && name != "enum.EnumMeta")
+    if (name != "type" && name != "enum.EnumMeta")
       bases.push_back("metaclass=" + mention(metaclass, module));
     return bases.empty() ? "" : fmt::format("({})", fmt::join(bases, ", "));
   }

@@ -26,6 +26,7 @@ import typing
 import xml.dom.minidom
 from dataclasses import InitVar, dataclass, field
 from os import environ
+from pathlib import Path
 from random import shuffle, uniform
 from typing import ClassVar, Generic, Literal, NamedTuple, Optional, Protocol, TypedDict, TypeVar
 
@@ -625,7 +626,7 @@ def objects_of_a_library_stay_the_librarys():
     def draw():
         random.seed(1)
         shuffle(order := [1, 2, 3, 4])
-        return order, uniform(0, 1), environ is sys.modules["os"].environ
+        return order, uniform(0, 1), environ is sys.modules["os"].environ, Path("a/b").name
 
     return draw, lambda f: f()
 
