@@ -24,7 +24,9 @@ def model_file(tmp_path):
 def test_pip_installs_it_into_a_clean_environment(tmp_path, model_file):
     run(sys.executable, "-m", "venv", tmp_path / "env")
     programs = tmp_path / "env" / "bin"
-    run(programs / "pip", "install", ROOT, cwd=tmp_path)
+    # The core has been compiled already, with the same flags.
+    cached = {**os.environ, "CMAKE_CXX_COMPILER_LAUNCHER": shutil.which("ccache") or ""}
+    run(programs / "pip", "install", ROOT, cwd=tmp_path, env=cached)
     code = """if True:
         import sys, firkin
         assert "numpy" not in sys.modules and firkin.__file__.startswith(sys.prefix)
