@@ -59,8 +59,11 @@ Plan migrate_and_judge(const std::function<Graph()>& read, const std::function<P
     done = migrate(graph, options);
     return judge(std::move(graph));
   };
-  if (Plan plan = attempt(); (options.bases = find_bases(plan, done, stand_ins)).empty())
-    return plan;
+  {
+    Plan plan = attempt();
+    options.bases = find_bases(plan, done, stand_ins);
+    if (options.bases.empty()) return plan;
+  }
   return attempt();
 }
 

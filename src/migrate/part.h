@@ -107,7 +107,7 @@ class Part {
   void note(std::string text) const;
   /// Raises IncompatibleError. `why` is a clause; `way_out`, if given, is a sentence. The path,
   /// both versions and the general way out are added.
-  [[noreturn]] void refuse(std::string why, std::string way_out = "") const;
+  [[noreturn]] void refuse(const std::string& why, std::string way_out = "") const;
 
  private:
   Graph& graph() const;

@@ -128,7 +128,7 @@ void Part::note(std::string text) const {
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): steps refuse through an object.
-void Part::refuse(std::string why, std::string way_out) const {
+void Part::refuse(const std::string& why, std::string way_out) const {
   throw Refusal(why, std::move(way_out));
 }
 

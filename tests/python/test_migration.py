@@ -1,4 +1,4 @@
-"""What decides whether and how a model is migrated. Real old files are in the compatibility tests."""
+"""Whether and how a model is migrated. Real old files are in the compatibility tests."""
 
 import io
 import json

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from firkin._names import Name
-from firkin._saving import How, Recipe
+from firkin._recipe import How, Recipe
 from firkin.adapters import Reducer
 from firkin.adapters.builtins import AddressOf
 

@@ -113,7 +113,8 @@ class OneSidedAdaBoostClassifier(_ScoredByMembers):
         return votes
 
     def _boost(self, *stage: Any) -> Any:
-        return getattr(self, "_boost_discrete", super()._boost)(*stage)
+        boost = self._boost_discrete if hasattr(self, "_boost_discrete") else super()._boost
+        return boost(*stage)
 
     def staged_predict_proba(self, X: Any) -> Iterator[Array]:
         if self.probabilities == "votes":

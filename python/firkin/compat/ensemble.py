@@ -32,8 +32,8 @@ class FirstGuessGradientBoostingClassifier(Kept, GradientBoostingClassifier):  #
     """
 
     def _init_state(self) -> None:
-        vars(self).pop("_first_guess", None)
-        vars(self).pop("_first_guess_margin", None)
+        self.__dict__.pop("_first_guess", None)
+        self.__dict__.pop("_first_guess_margin", None)
         super()._init_state()
 
     def _raw_predict_init(self, X: Any) -> Array:

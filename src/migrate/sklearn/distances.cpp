@@ -1,7 +1,9 @@
 #include "migrate/sklearn/distances.h"
 
+#include <array>
 #include <cmath>
 
+#include "migrate/records.h"
 #include "migrate/sklearn/families.h"
 
 // The compiled metrics, and the trees that search by them. Their state is a tuple.
@@ -24,6 +26,19 @@ void add_sample_weights(const Part& tree) {
   if (state.size() != kPartsWithoutWeights) return;
   state.emplace_back(none);
   tree.set_slot(ObjectNode::kState, tree.make().tuple(state));
+}
+
+/// A Python of 32 bits, once usual on Windows, saved positions in four bytes.
+void widen_positions(const Part& tree) {
+  static constexpr std::array<RecordField, 4> kLayout{
+      {{"idx_start", "<i8"}, {"idx_end", "<i8"}, {"is_leaf", "<i8"}, {"radius", "<f8"}}};
+  const Part state = tree.slot(ObjectNode::kState);
+  if (state.item(1).dtype() == "<i8") return;
+  const Part nodes = Records(state.item(2), kLayout).array();
+  auto parts = givens(state.items());
+  parts[1] = tree.make().integers(state.item(1).integers());
+  parts[2] = nodes;
+  tree.set_slot(ObjectNode::kState, tree.make().tuple(parts));
 }
 
 void set_weights(const Part& metric, const Part& weights) {
@@ -57,6 +72,7 @@ void distance_steps(Steps& steps) {
   // Some releases of 0.20 and 0.21 took weights but did not save them.
   steps.at({0, 22}, "KDTree BallTree").up(add_sample_weights);
   steps.at({1, 1}, "MinkowskiDistance").up(clear_placeholder);
+  steps.at({1, 3}, "KDTree BallTree").up(widen_positions);
   steps.at({1, 3}, "WMinkowskiDistance").up(reweigh);
   for (const std::string_view stem :
        words_of("BrayCurtis Canberra Chebyshev Dice Euclidean Hamming Haversine Jaccard Kulsinski "

@@ -47,6 +47,14 @@ Edit refusing_members(const std::string& classes) {
   };
 }
 
+/// Which methods bagging offers depends on the unfitted pattern for its members.
+void keep_plain_pattern(const Part& bagging) {
+  if (!bagging.get("estimator_").is_a("NearestCentroid")) return;
+  const Part pattern = bagging["estimator_"].copy();
+  pattern.keep_as("PlainNearestCentroid");
+  bagging.set("estimator_", pattern);
+}
+
 void template_steps(Steps& steps, const std::string& classes) {
   steps.at({0, 19}, classes).up(dropping_unset("estimators_"));
   steps.at({1, 2}, classes)
@@ -89,7 +97,9 @@ void forest_steps(Steps& steps) {
   template_steps(steps, forests + " " + bagging + " " + boosting);
   bagging_steps(steps, bagging);
   steps.at({0, 22}, "BaggingClassifier").up(refusing_members("RadiusNeighborsClassifier"));
-  steps.at({1, 6}, "BaggingClassifier").down(refusing_members("NearestCentroid"));
+  steps.at({1, 6}, "BaggingClassifier")
+      .up(keep_plain_pattern)
+      .down(refusing_members("NearestCentroid"));
   for (const Release release : {Release{0, 23}, Release{1, 0}}) {
     steps.at(release, boosting).up(count_members_features);
   }

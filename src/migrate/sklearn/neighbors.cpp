@@ -83,7 +83,7 @@ void note_lost_weights(const Part& density) {
   }
 }
 
-Edit once_fitted(const std::string& sign, Edit edit) {
+Edit once_fitted(const std::string& sign, const Edit& edit) {
   return [=](const Part& model) {
     if (model.has(sign)) edit(model);
   };
