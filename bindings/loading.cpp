@@ -1,3 +1,4 @@
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -7,6 +8,7 @@
 #include "firkin/inspect.h"
 #include "firkin/select.h"
 #include "loans.h"
+#include "migrate/rename.h"
 #include "migration.h"
 #include "modules.h"
 #include "proof.h"
@@ -24,10 +26,11 @@ File open_file(std::shared_ptr<Source> source, const Limits& limits, bool map) {
 class Load {
  public:
   /// With `as_copy`, the model is only to be called with the file's sample rows.
-  Load(const File& file, Trust trust, nb::dict stand_ins, std::string only, bool will_replay,
-       bool as_copy)
+  Load(const File& file, Trust trust, nb::dict stand_ins, Renames renames, std::string only,
+       bool will_replay, bool as_copy)
       : trust_(std::move(trust)),
         stand_ins_(std::move(stand_ins)),
+        renames_(std::move(renames)),
         only_(std::move(only)),
         will_replay_(will_replay),
         as_copy_(as_copy),
@@ -75,11 +78,13 @@ class Load {
     };
     MigrateOptions options = migrate_options(file);
     options.will_replay = will_replay_;
+    options.renames = renames_;
     return migrate_and_judge(read, audit, std::move(options), stand_ins_, migration_);
   }
 
   Trust trust_;
   nb::dict stand_ins_;
+  Renames renames_;
   std::string only_;
   bool will_replay_;
   bool as_copy_;
@@ -88,9 +93,10 @@ class Load {
   Admission admission_;  // Last, since making it uses the rest.
 };
 
-nb::tuple audit_file(const File& file, const Trust& trust, bool may_vouch) {
+nb::tuple audit_file(const File& file, const Trust& trust, const Renames& renames, bool may_vouch) {
   const Signers signers = Signers::of_user(trust);
-  const MigrateOptions options = migrate_options(file);
+  MigrateOptions options = migrate_options(file);
+  options.renames = renames;
   const auto found =
       without_gil([&] { return audit_signed(file, trust, signers, options, may_vouch); });
   const std::string code =
@@ -105,7 +111,7 @@ Inspection inspect_file(const File& file) {
 
 void bind_load(nb::module_& module) {
   nb::class_<Load>(module, "Load")
-      .def(nb::init<const File&, Trust, nb::dict, std::string, bool, bool>())
+      .def(nb::init<const File&, Trust, nb::dict, Renames, std::string, bool, bool>())
       .def("build", &Load::build)
       .def(
           "try_signature", [](Load& self) { return self.admission().try_signature(); },

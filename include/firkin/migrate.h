@@ -18,6 +18,8 @@ struct MigrateOptions {
   std::function<std::string()> description;
   /// For a class of the caller's, by dotted name, the scikit-learn class that it derives from.
   std::map<std::string, std::string, std::less<>> bases;
+  /// New dotted names for the caller's classes, functions and modules. They are applied first.
+  std::map<std::string, std::string, std::less<>> renames;
   /// The caller will compare the model's answers with stored ones, so a release that firkin does
   /// not know is no reason to refuse.
   bool will_replay = false;

@@ -10,6 +10,7 @@ from firkin._files import Readable, Writable
 from firkin._findings import Report
 from firkin._options import Compress
 from firkin._reading import Verify
+from firkin._rename import Rename
 from firkin._reports import Audit, Inspection, Need
 from firkin._saving import Exclude, Saving
 from firkin._signing import Sign
@@ -74,6 +75,7 @@ def load(
     mmap: bool = False,
     mmap_mode: Literal["r", "c"] | None = None,
     only: str | None = None,
+    rename: Rename = None,
     limits: Limits | None = None,
 ) -> Any:
     """Load a model from a path or a binary file object.
@@ -92,6 +94,8 @@ def load(
         mmap_mode: joblib's spelling: "r" is `mmap=True`, and "c" loads writable copies.
         only: A path into the model, such as "['encoder']" or ".steps[0][1]". Just that part is
             read, checked, audited and returned.
+        rename: From the old dotted names of classes, functions or modules to their new names, or
+            to the live objects. `trust` is then needed for the new names.
         limits: The budget for this load.
 
     Raises:
@@ -103,7 +107,7 @@ def load(
     """
     _options.check_reading(verify, only)
     mapped = _options.wants_mapping(mmap, mmap_mode)
-    grants = _trust.parse(trust)
+    grants = _trust.parse(trust, rename)
     with _files.naming(file, "load"):
         return _reading.load(_files.open_file(file, limits, mapped), grants, verify, only, mapped)
 
@@ -114,21 +118,24 @@ def loads(
     trust: Trust = (),
     verify: Verify = "auto",
     only: str | None = None,
+    rename: Rename = None,
     limits: Limits | None = None,
 ) -> Any:
     """Load a model from the bytes that `dumps` returned. See `load`."""
     _options.check_reading(verify, only)
-    grants = _trust.parse(trust)
+    grants = _trust.parse(trust, rename)
     with _files.naming(None, "load"):
         return _reading.load(_files.open_bytes(data, limits), grants, verify, only, False)
 
 
-def verify(file: Readable, trust: Trust = (), *, limits: Limits | None = None) -> Verification:
+def verify(
+    file: Readable, trust: Trust = (), *, rename: Rename = None, limits: Limits | None = None
+) -> Verification:
     """Check every byte of a file, and say whether its model gives the outputs stored with it.
 
     If there are sample rows, the model is loaded, and this raises what `load` would.
     """
-    grants = _trust.parse(trust)
+    grants = _trust.parse(trust, rename)
     with _files.naming(file, "verify"):
         return _reading.verify(_files.open_file(file, limits), grants)
 
@@ -137,6 +144,7 @@ def audit(
     file: Readable,
     *,
     trust: Trust = (),
+    rename: Rename = None,
     ignore_signature: bool = False,
     limits: Limits | None = None,
 ) -> Audit:
@@ -144,10 +152,10 @@ def audit(
 
     A file with a trusted signature needs nothing. `ignore_signature` lists what it would otherwise.
     """
-    grants = _trust.parse(trust)
+    grants = _trust.parse(trust, rename)
     with _files.naming(file, "audit"):
         needs, code, signature = _files.open_file(file, limits).audit(
-            grants.names, not ignore_signature
+            grants.names, grants.renames, not ignore_signature
         )
     findings = tuple(Need(need.name, need.path, need.reason, need.uses) for need in needs)
     text = "\n".join(filter(None, (_core.describe_needs(needs) if needs else "", signature.text)))

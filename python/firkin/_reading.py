@@ -34,7 +34,7 @@ def load(file: _core.File, grants: Grants, verify: Verify, only: str | None, map
             raise _mismatch(file, found)
         if not found and may_replay and migration.happened:
             # The migration may have taken a risk only because a replay was to follow.
-            _core.Load(file.reopened(), grants.names, grants.stand_ins, only or "", False, False)
+            _core.Load(file.reopened(), *grants, only or "", False, False)
         if not found and (verify is True or not (only or migration.happened)):
             message = f"the model's predictions are unchecked: {found.reason}."
             warnings.warn(message, UncheckedWarning, _CALLER)
@@ -66,7 +66,7 @@ def _build(
     file: _core.File, grants: Grants, only: str, will_replay: bool, as_copy: bool = False
 ) -> _Built:
     try:
-        load = _core.Load(file, grants.names, grants.stand_ins, only, will_replay, as_copy)
+        load = _core.Load(file, *grants, only, will_replay, as_copy)
         while True:
             loading = Loading(grants.stand_ins, borrowed=not load.is_own)
             try:

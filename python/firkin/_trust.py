@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from firkin import _core, _files, _names
+from firkin import _core, _files, _names, _rename
 
 _Item: TypeAlias = str | type | Callable[..., Any] | os.PathLike[str]
 Trust: TypeAlias = _Item | Iterable[_Item]
@@ -13,10 +13,11 @@ Trust: TypeAlias = _Item | Iterable[_Item]
 class Grants(NamedTuple):
     names: set[str]
     stand_ins: dict[str, object]
+    renames: dict[str, str]
 
 
-def parse(trust: Trust) -> Grants:
-    grants = Grants(set(), {})
+def parse(trust: Trust, rename: _rename.Rename = None) -> Grants:
+    grants = Grants(set(), {}, {})
     single = isinstance(trust, str | type | os.PathLike) or not isinstance(trust, Iterable)
     for item in [trust] if single else trust:  # type: ignore[union-attr]
         if isinstance(item, str):
@@ -36,4 +37,5 @@ def parse(trust: Trust) -> Grants:
                 f"trust file, not {item!r}. "
                 "Nothing trusts a whole file: firkin.audit(file).needs lists the names to review."
             )
+    grants.renames.update(_rename.parse(rename, grants.names, grants.stand_ins))
     return grants

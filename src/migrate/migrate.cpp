@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "migrate/dating.h"
+#include "migrate/rename.h"
 #include "migrate/runner.h"
 #include "migrate/sklearn/moves.h"
 #include "migrate/survey.h"
@@ -71,6 +72,7 @@ Migration run(Graph& graph, const MigrateOptions& options) {
 }  // namespace migration
 
 Migration migrate(Graph& graph, const MigrateOptions& options) {
+  rename(graph, options.renames);
   return migration::run(graph, options);
 }
 

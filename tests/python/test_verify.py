@@ -72,6 +72,18 @@ def test_a_release_newer_than_firkin_knows_is_guarded(ridge, monkeypatch):
         firkin.loads(ridge)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_file_from_an_unknown_release_loads_only_if_its_rows_are_replayed(ridge):
+    version = sklearn.__version__.encode()
+    newer = container.replaced(ridge, version, b"9" + version[1:])
+    assert firkin.loads(newer).coef_.shape == (5,)
+    inner = container.Chunk(firkin.dumps([check(form="tensor")], compress="none"))
+    unusable = container.with_section(newer, container.SAMPLE, [inner])
+    for data, verify in ((newer, False), (unusable, "auto")):
+        with pytest.raises(firkin.IncompatibleError):
+            firkin.loads(data, verify=verify)
+
+
 @pytest.mark.parametrize(
     ("change", "status"),
     [
