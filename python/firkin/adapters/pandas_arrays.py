@@ -177,7 +177,8 @@ class TimesAdapter(Adapter[Any]):
     def make(self, cls: Any, values: Any, tz: Any, freq: Any) -> Any:
         made = pd.array(owned(values), dtype=values.dtype, copy=False)
         if tz is not None:
-            made = made.view(pd.DatetimeTZDtype(made.unit, tz))
+            # Not a view, which in pandas 2.1 takes any unit for nanoseconds.
+            made = made.tz_localize("UTC").tz_convert(tz)
         set_frequency(made, freq)
         return made
 

@@ -38,7 +38,7 @@ class SplineAdapter(AttributeAdapter):
 
 class TensorSplineAdapter(AttributeAdapter):
     name = "scipy_interpolate.tensor_spline"
-    types = (interpolate.NdBSpline,)
+    types = (interpolate.NdBSpline,) if hasattr(interpolate, "NdBSpline") else ()
     saved = "t c k extrapolate"
     derived = f"_c _indices_k1d _k _len_t _t {_NAMESPACE}"
 
@@ -62,6 +62,11 @@ class GridAdapter(AttributeAdapter):
         # A read-only table, as a mapped one is, takes another path through scipy and rounds apart.
         if settings.pop("writeable") and values.ndim == 2:
             values = np.require(values, requirements="W")
+        if spline is None and settings["method"].startswith(("slinear", "cubic", "quintic")):
+            # scipy 1.13 gave these names to new methods, which hold a spline.
+            method = settings["method"].removesuffix("_legacy")
+            is_renamed = "cubic_legacy" in interpolate.RegularGridInterpolator._ALL_METHODS
+            settings["method"] = f"{method}_legacy" if is_renamed else method
         # Given its real method, the constructor would solve for the spline again.
         made = object.__new__(cls)
         interpolate.RegularGridInterpolator.__init__(made, grid, values, fill_value=None)

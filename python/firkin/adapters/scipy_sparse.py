@@ -7,7 +7,9 @@ from scipy import sparse
 from firkin._errors import IncompatibleError
 from firkin.adapters.scipy_common import AttributeAdapter
 
-_HAS_COORDS = hasattr(sparse.coo_matrix, "row") # As a property, over `coords`.
+# At first the entries of such a matrix were its own items.
+_HAS_DICT = hasattr(sparse.dok_matrix((1, 1)), "_dict")
+_HAS_COORDS = hasattr(sparse.coo_matrix, "row")  # As a property, over `coords`.
 
 
 class DictionaryMatrixAdapter(AttributeAdapter):
@@ -15,10 +17,15 @@ class DictionaryMatrixAdapter(AttributeAdapter):
 
     name = "scipy_sparse.dok"
     types = (sparse.dok_array, sparse.dok_matrix)
-    saved = "_shape dtype _dict"
+    saved, derived = "_shape dtype", "_dict"
+
+    def more(self, value: Any) -> dict[str, object]:
+        return {"_dict": value._dict if _HAS_DICT else dict(dict.items(value))}
 
     def make(self, cls: Any, **fields: Any) -> Any:
         made = dict.__new__(cls)
+        if not _HAS_DICT:
+            dict.update(made, fields.pop("_dict"))
         vars(made).update(fields)
         return made
 

@@ -99,11 +99,6 @@ void grid(const Form& value) {
   state.drop("_descending_dimensions");
   state.set("spline", state.take_or("_spline"));
   state.set("writeable", kTrue);
-  // Before scipy 1.13 these methods fitted a spline at each call, as their namesakes still do.
-  const std::string method = state.get("method").text();
-  if (state.get("spline").is_none() && is_word_of(method, "slinear cubic quintic")) {
-    state.set("method", value.add_text(method + "_legacy"));
-  }
   adapt_with(value, value.callee(), "scipy_interpolate.grid",
              "grid values method bounds_error fill_value spline writeable", state);
 }
@@ -161,7 +156,8 @@ void legacy_radial_basis(const Form& value) {
   state.store_in(value);
 }
 
-/// A triangulation has had its mask of good facets since the release after this one's was mended.
+/// Its values changed in scipy 1.2. The nearest mark of that is the `good` that triangulations
+/// gained in 1.3.
 void clough_tocher(const Form& value) {
   if (Attributes(value.only_state()).get("tri").field("good").is_none()) {
     refuse("scipy before 1.3", "most of those releases evaluate it differently");

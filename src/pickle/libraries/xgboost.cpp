@@ -67,12 +67,7 @@ void booster(const Form& value) {
 }
 
 /// Before 1.4 a wrapper had its own idea of where training stopped. Now it asks the booster.
-void require_same_stop(const Attributes& state) {
-  const Form source = state.get("_Booster");
-  if (!source.is_adapted("xgboost.booster")) return;
-  const std::string_view snapshot = source.field("snapshot").bytes();
-  source.draft().budget().spend_bytes(snapshot.size());
-  const XgboostModel model(as_bytes(snapshot));
+void require_same_stop(const Attributes& state, const XgboostModel& model) {
   std::vector<std::int64_t> version;
   for (const UbjsonValue& part : model.document().at("Config").at("version").items()) {
     version.push_back(part.integer());
@@ -97,6 +92,21 @@ void require_same_stop(const Attributes& state) {
         kOldRelease,
         "it stopped early, which releases up to 0.72 ignored when they predicted and 0.80 did not");
   }
+}
+
+void agree_with_booster(Attributes& state) {
+  const Form source = state.get("_Booster");
+  if (!source.is_adapted("xgboost.booster")) return;
+  const std::string_view snapshot = source.field("snapshot").bytes();
+  source.draft().budget().spend_bytes(snapshot.size());
+  const XgboostModel model(as_bytes(snapshot));
+  require_same_stop(state, model);
+  // For some objectives its meaning has changed, and `set_params` would put it in the booster.
+  const Form given = state.get("base_score");
+  const double now = model.base_score().front();
+  const bool is_same =
+      given.is(Kind::Float) && std::abs(given.number() - now) <= 1e-6 * std::abs(now);
+  if (!given.is_none() && !is_same) state.set("base_score", source.graph().add_float(now));
 }
 
 bool is_range(const Form& labels) {
@@ -127,7 +137,8 @@ void update_parameters(const Form& value, Attributes& state) {
 
 void wrapper(const Form& value) {
   Attributes state(value.only_state());
-  if (!state.has("callbacks")) require_same_stop(state);
+  // Callbacks became a parameter in 1.6.
+  if (!state.has("callbacks")) agree_with_booster(state);
   update_parameters(value, state);
   // Until 1.6 a classifier encoded its labels. Now it takes and gives only their positions.
   if (const Form encoder = state.take_or("_le"); !encoder.is_none()) {
