@@ -44,7 +44,8 @@ def _type_variable(value: Any) -> object:
         if (given := getattr(value, f"__{name}__", None)) not in (None, False, types.NoneType)
     }
     arguments = (value.__name__, *getattr(value, "__constraints__", ()))
-    return functools.partial(type(value), **keywords), arguments
+    maker: Callable[..., object] = type(value)
+    return functools.partial(maker, **keywords), arguments
 
 
 def _code_object(value: object) -> object:

@@ -48,7 +48,8 @@ class Report:
         if len(failures) == 1:
             return f"cannot save {failures[0]}\n{self._advice}"
         if failures:
-            return f"cannot save {len(failures)} parts of the model:{_listed(failures)}\n{self._advice}"
+            heading = f"cannot save {len(failures)} parts of the model:"
+            return f"{heading}{_listed(failures)}\n{self._advice}"
         headings = {"dropped": "Dropped", "recreated": "Made anew on load", "code": "Code"}
         groups = {
             heading: [each for each in self.findings if each.action == action]

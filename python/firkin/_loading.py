@@ -60,18 +60,18 @@ class Loading:
 
     def warn(self, stacklevel: int) -> None:
         if "code" in vars(self) and self.code.changed:
+            names = ", ".join(map(ascii, self.code.changed))
             warnings.warn(
-                f"the installed {', '.join(map(ascii, self.code.changed))} is not as it was when the "
-                "model was saved: its source, or a value that it uses, differs. The installed one is "
-                "used. `firkin code` shows the saved one; to use that, trust its digest and not its "
-                "name.",
+                f"the installed {names} is not as it was when the model was saved: its source, or "
+                "a value that it uses, differs. The installed one is used. `firkin code` shows the "
+                "saved one; to use that, trust its digest and not its name.",
                 CodeChangedWarning,
                 stacklevel + 1,
             )
 
 
 def _unless_transport(found: Any) -> object:
-    """What builds with no audit is for the caller's own objects, so no trust lets a file name it."""
+    """What builds with no audit is for the caller's own objects. No trust lets a file name it."""
     holder = found.__name__ if isinstance(found, types.ModuleType) else _module_of(found)
     private = holder.startswith("firkin.parallel") and (
         getattr(found, "__name__", "").startswith("_") or isinstance(found, type)
@@ -80,7 +80,7 @@ def _unless_transport(found: Any) -> object:
     if private or (holder in ("firkin._transport", "firkin._core") and not is_clone):
         raise UntrustedError(
             "it names the way that firkin.parallel carries objects, which checks nothing and so is "
-            "never taken from a file. Save the object itself, not what firkin.parallel.wrap returns."
+            "never taken from a file. Save the object itself, and not what wrap() returns."
         )
     return found
 

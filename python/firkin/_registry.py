@@ -52,7 +52,10 @@ def register(
 
 def registration_of(cls: type) -> Registration | None:
     stored = vars(cls).get(STORED)
-    return _registrations.get(cls) or (stored and Registration(*stored[:2], frozenset(stored[2])))
+    if cls in _registrations or stored is None:
+        return _registrations.get(cls)
+    save, restore, transient = stored
+    return Registration(save, restore, frozenset(transient))
 
 
 def transient_names(cls: type) -> frozenset[str]:

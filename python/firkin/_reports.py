@@ -8,7 +8,7 @@ SignatureStatus: TypeAlias = Literal["unsigned", "broken", "stranger", "trusted"
 
 @dataclass(frozen=True)
 class Need:
-    """One name or digest that must be trusted: where the model first uses it, why, and how often."""
+    """A name or digest that must be trusted: where the model first uses it, why, and how often."""
 
     name: str
     path: str

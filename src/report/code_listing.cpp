@@ -163,7 +163,8 @@ class Lister {
       globals(code.values, module);
     }
     if (!text.empty() || exposed_[id]) module.body += "\n\n" + heading(id, "") + text;
-    if ((written_ += text.size()) / 4 > limits_.max_nodes)
+    written_ += text.size();
+    if (written_ / 4 > limits_.max_nodes)
       throw_over_limit("the model has too much code to list", "max_nodes", limits_.max_nodes);
   }
 

@@ -48,7 +48,7 @@ def sample(build):
 @sample
 def lambdas_that_share_a_line():
     twins = (lambda: 0, lambda: 0.0, lambda: False, lambda x=2: lambda y=3: x * y, lambda: -0.0)
-    nested = lambda f=lambda: 7: [f() + (lambda: k)() for k in (1, 2)]  # noqa: E731, B023
+    nested = lambda f=lambda: 7: [f() + (lambda: k)() for k in (1, 2)]  # noqa: E731
     in_text = eval("f'{1}'"), f"{(kept := (lambda x: x + 1))(1)}"
     objects = twins, nested, kept, in_text
     return objects, lambda o: ([o[0][i]() for i in (0, 1, 2, 4)], o[0][3]()(), o[1](), o[2](4))

@@ -110,7 +110,7 @@ def test_a_live_definition_is_used_in_place_of_the_stored_one():
 
     data = firkin.dumps(FunctionTransformer(tokenize))
 
-    def tokenize(text):  # noqa: F811
+    def tokenize(text):
         return text.split()
 
     assert firkin.audit(data, trust=tokenize).safe

@@ -2,10 +2,7 @@
 
 import io
 import json
-import os
 import platform
-import shutil
-import subprocess
 import sys
 
 import numpy as np

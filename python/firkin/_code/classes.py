@@ -16,9 +16,9 @@ from firkin._code.flavour_dataclass import Dataclass
 from firkin._code.flavour_enum import Enumeration
 from firkin._code.flavour_libraries import Estimator, PydanticModel
 from firkin._code.flavour_typing import NamedTuple, Protocol, TypedDict
+from firkin._code.origins import importable_name
 from firkin._definition import Definition, Form, Stored
 from firkin._errors import IncompatibleError, UnsavableError
-from firkin._code.origins import importable_name
 
 _FLAVOURS: dict[str, Flavour] = {
     each.name: each
@@ -34,8 +34,16 @@ _FLAVOURS: dict[str, Flavour] = {
 }
 # Python gives a class these, or they say where it was written.
 _GIVEN = frozenset(
-    "__module__ __dict__ __weakref__ __abstractmethods__ _abc_impl __slotnames__ __firstlineno__ "
-    "__static_attributes__".split()
+    [
+        "__module__",
+        "__dict__",
+        "__weakref__",
+        "__abstractmethods__",
+        "_abc_impl",
+        "__slotnames__",
+        "__firstlineno__",
+        "__static_attributes__",
+    ]
 )
 _IN_THE_BODY = ("__slots__", "__orig_bases__")
 _VIRTUAL = "__firkin_virtual_subclasses__"

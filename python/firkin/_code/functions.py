@@ -107,7 +107,7 @@ def complete(function: types.FunctionType) -> None:
 
 
 def _save_dispatcher(function: Any) -> Definition:
-    """Its own code belongs to one release of Python, so it is made anew from what it chooses among."""
+    """Its own code belongs to one release of Python, so it is made anew from its choices."""
     registry = dict(function.registry)
     recipe = {"singledispatch": registry.pop(object)}
     members = {_REGISTRY: tuple(registry.items())}

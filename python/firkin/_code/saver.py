@@ -5,11 +5,11 @@ import types
 from typing import Any
 
 from firkin._code import classes, functions, modules, origins, snippet
+from firkin._code.origins import importable_name
 from firkin._code.usage import usage_of
 from firkin._definition import IMPORTABLE, Definition, Form
 from firkin._errors import UnsavableError
 from firkin._homes import SCRIPTS
-from firkin._code.origins import importable_name
 from firkin._names import declared_name
 from firkin._notes import Note, Noted
 

@@ -94,7 +94,7 @@ class _File:
         if (depth, separately) in self._indexes:
             return self._indexes[depth, separately]
         tree = self._parse()
-        by_line = {}
+        by_line: dict[tuple[str, int], _Site] = {}
         for site, copy in zip(self._sites, list(_sites_in(tree)), strict=True):
             if site.lambda_depth != depth:
                 continue
