@@ -67,9 +67,7 @@ class Stateless(TransformerMixin, BaseEstimator):
 
 def columns(version, selected, rest=None, named=True):
     """A ColumnTransformer that halves one of FRAME's columns, and perhaps passes on the rest."""
-    halving = Old(
-        "preprocessing.data.MaxAbsScaler", version, copy=True, scale_=np.array([2.0])
-    )
+    halving = Old("preprocessing.data.MaxAbsScaler", version, copy=True, scale_=np.array([2.0]))
     remainder = ("remainder", "passthrough" if rest else "drop", rest)
     names = {"_feature_names_in": np.array(FRAME.columns, dtype=object), "_n_features": 3}
     return Old(
@@ -168,7 +166,12 @@ def test_a_pipeline_whose_last_step_shows_its_fit_stays_a_plain_one():
 
 
 def false_discoveries(version, pvalues):
-    state = {"score_func": None, "alpha": 0.05, "scores_": np.ones(2), "pvalues_": np.array(pvalues)}
+    state = {
+        "score_func": None,
+        "alpha": 0.05,
+        "scores_": np.ones(2),
+        "pvalues_": np.array(pvalues),
+    }
     return Old("feature_selection.univariate_selection.SelectFdr", version, **state)
 
 
@@ -186,11 +189,18 @@ def power(version, lambdas):
             false_discoveries("0.18.1", [0.01, 0.04]),
             "miscounted the ranks",
         ),
-        (power("0.20.0", [1, -0.5]), power("0.20.0", [1, 2]), power("0.20.1", [1, -0.5]), "formula"),
+        (
+            power("0.20.0", [1, -0.5]),
+            power("0.20.0", [1, 2]),
+            power("0.20.1", [1, -0.5]),
+            "formula",
+        ),
     ],
     ids=["SelectFdr", "PowerTransformer"],
 )
-def test_a_fault_of_one_fix_refuses_only_the_models_that_it_affects(affected, unaffected, mended, why):
+def test_a_fault_of_one_fix_refuses_only_the_models_that_it_affects(
+    affected, unaffected, mended, why
+):
     with pytest.raises(firkin.IncompatibleError, match=why):
         loaded(affected)
     assert loaded(unaffected).transform([[1.0, 2.0]]).shape == (1, 2)
@@ -199,7 +209,10 @@ def test_a_fault_of_one_fix_refuses_only_the_models_that_it_affects(affected, un
 
 def test_a_function_that_was_passed_the_target_is_refused():
     transformer = Old(
-        "preprocessing._function_transformer.FunctionTransformer", "0.18.2", func=np.add, pass_y=True
+        "preprocessing._function_transformer.FunctionTransformer",
+        "0.18.2",
+        func=np.add,
+        pass_y=True,
     )
     with pytest.raises(firkin.IncompatibleError, match="passes y"):
         loaded(transformer)
@@ -231,7 +244,11 @@ def test_a_grid_keeps_values_that_were_not_simply_respelled():
 
 
 def mixture(covariances):
-    state = {"covariance_type": "full", "means_": np.zeros((1, 2)), "covars_": np.array(covariances)}
+    state = {
+        "covariance_type": "full",
+        "means_": np.zeros((1, 2)),
+        "covars_": np.array(covariances),
+    }
     return Old("mixture.gmm.GMM", "0.19.2", **state)
 
 

@@ -18,11 +18,11 @@ class _Casting(NamedAsBase):
         return rows.astype(self.cluster_centers_.dtype, copy=False)
 
 
-class CastingKMeans(_Casting, KMeans):
+class CastingKMeans(_Casting, KMeans):  # type: ignore[misc]
     __doc__ = _Casting.__doc__
 
 
-class CastingMiniBatchKMeans(_Casting, MiniBatchKMeans):
+class CastingMiniBatchKMeans(_Casting, MiniBatchKMeans):  # type: ignore[misc]
     __doc__ = _Casting.__doc__
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:

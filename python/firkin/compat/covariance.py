@@ -7,7 +7,7 @@ from sklearn.covariance import EllipticEnvelope
 from firkin.compat import Kept
 
 
-class CubeRootEllipticEnvelope(Kept, EllipticEnvelope):
+class CubeRootEllipticEnvelope(Kept, EllipticEnvelope):  # type: ignore[misc]
     """Before 0.20, the decision function compared distances raised to the power 0.33."""
 
     def decision_function(self, X: Any) -> Any:

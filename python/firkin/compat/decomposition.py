@@ -16,7 +16,7 @@ from firkin.compat._naming import NamedAsBase
 from firkin.compat._rows import cast
 
 
-class WhitenedRandomizedPCA(NamedAsBase, PCA):
+class WhitenedRandomizedPCA(NamedAsBase, PCA):  # type: ignore[misc]
     """The `RandomizedPCA` that 0.20 removed whitened a second time on the way back."""
 
     def inverse_transform(self, X: Any) -> Any:
@@ -25,7 +25,7 @@ class WhitenedRandomizedPCA(NamedAsBase, PCA):
         return super().inverse_transform(X)
 
 
-class ShiftedInverseKernelPCA(NamedAsBase, KernelPCA):
+class ShiftedInverseKernelPCA(NamedAsBase, KernelPCA):  # type: ignore[misc]
     """From 0.23 to 0.24.1, the way back added `alpha` along the diagonal of its kernel."""
 
     def inverse_transform(self, X: Any) -> Any:
@@ -35,7 +35,7 @@ class ShiftedInverseKernelPCA(NamedAsBase, KernelPCA):
         return restored + shift @ self.dual_coef_
 
 
-class UnscaledNMF(NamedAsBase, NMF):
+class UnscaledNMF(NamedAsBase, NMF):  # type: ignore[misc]
     """The `alpha` that 1.2 removed was not multiplied by the number of rows or columns.
 
     Before 0.23, NMF also took rows of either precision.
@@ -63,9 +63,9 @@ class _BatchScaled(NamedAsBase):
         return codes / np.where(lengths == 0, 1, lengths)
 
 
-class BatchScaledSparsePCA(_BatchScaled, SparsePCA):
+class BatchScaledSparsePCA(_BatchScaled, SparsePCA):  # type: ignore[misc]
     __doc__ = _BatchScaled.__doc__
 
 
-class BatchScaledMiniBatchSparsePCA(_BatchScaled, MiniBatchSparsePCA):
+class BatchScaledMiniBatchSparsePCA(_BatchScaled, MiniBatchSparsePCA):  # type: ignore[misc]
     __doc__ = _BatchScaled.__doc__

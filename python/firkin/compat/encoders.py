@@ -11,7 +11,7 @@ from firkin.compat import Kept
 from firkin.compat._rows import validated
 
 
-class IntegerOneHotEncoder(Kept, OneHotEncoder):
+class IntegerOneHotEncoder(Kept, OneHotEncoder):  # type: ignore[misc]
     """Encodes the columns in `categorical_features`, and puts the others after them.
 
     Values are cut down to integers. One that is below a feature's `n_values_` but was not seen in

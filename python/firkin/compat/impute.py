@@ -11,7 +11,7 @@ from firkin.compat import Kept
 from firkin.compat._rows import validated
 
 
-class NumericImputer(Kept, SimpleImputer):
+class NumericImputer(Kept, SimpleImputer):  # type: ignore[misc]
     """The `Imputer` that 0.22 removed. It works on floats, by column or, with `axis=1`, by row."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {}
@@ -67,7 +67,7 @@ class NumericImputer(Kept, SimpleImputer):
         return columns
 
 
-class UnfilteredKNNImputer(Kept, KNNImputer):
+class UnfilteredKNNImputer(Kept, KNNImputer):  # type: ignore[misc]
     """Before 1.6, a uniform mean counted neighbours that share no feature with the row."""
 
     def _calc_impute(self, distances: Any, count: int, values: Any, missing: Any) -> Any:

@@ -8,7 +8,7 @@ from sklearn.mixture import GaussianMixture
 from firkin.compat import Kept
 
 
-class PerSampleGaussianMixture(Kept, GaussianMixture):
+class PerSampleGaussianMixture(Kept, GaussianMixture):  # type: ignore[misc]
     """`score` gives each row's log-likelihood, and `score_samples` adds the responsibilities."""
 
     def score(self, X: Any, y: Any = None) -> Any:

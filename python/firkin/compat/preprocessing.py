@@ -12,7 +12,7 @@ from firkin.compat._rows import validated
 _FLOATS = (np.float64, np.float32)
 
 
-class SignedMaxNormalizer(Kept, Normalizer):
+class SignedMaxNormalizer(Kept, Normalizer):  # type: ignore[misc]
     """Before 0.23, `norm="max"` divided a row by its greatest value, whatever its sign."""
 
     def transform(self, X: Any, copy: bool | None = None) -> Any:
@@ -28,7 +28,7 @@ class SignedMaxNormalizer(Kept, Normalizer):
         return rows
 
 
-class ClippedQuantileTransformer(Kept, QuantileTransformer):
+class ClippedQuantileTransformer(Kept, QuantileTransformer):  # type: ignore[misc]
     """Before 0.21, a uniform output snapped values to a nearby bound, and stayed off 0 and 1."""
 
     def _transform_col(self, X_col: Any, quantiles: Any, inverse: bool) -> Any:
@@ -44,7 +44,7 @@ class ClippedQuantileTransformer(Kept, QuantileTransformer):
         return mapped if inverse else np.clip(mapped, inset, 1 - inset)
 
 
-class TolerantKBinsDiscretizer(Kept, KBinsDiscretizer):
+class TolerantKBinsDiscretizer(Kept, KBinsDiscretizer):  # type: ignore[misc]
     """Before 1.1, a value that was close to an edge went into the bin above it."""
 
     def transform(self, X: Any) -> Any:

@@ -32,7 +32,7 @@ class _Coarse(NamedAsBase):
         return np.hstack([codes.clip(min=0), (-codes).clip(min=0)]) if self.split_sign else codes
 
 
-class CoarseDictionaryLearning(_Coarse, DictionaryLearning):
+class CoarseDictionaryLearning(_Coarse, DictionaryLearning):  # type: ignore[misc]
     __doc__ = _Coarse.__doc__
 
     def transform(self, X: Any) -> Any:
@@ -40,7 +40,7 @@ class CoarseDictionaryLearning(_Coarse, DictionaryLearning):
         return self._encode(X, self.components_)
 
 
-class CoarseMiniBatchDictionaryLearning(_Coarse, MiniBatchDictionaryLearning):
+class CoarseMiniBatchDictionaryLearning(_Coarse, MiniBatchDictionaryLearning):  # type: ignore[misc]
     __doc__ = _Coarse.__doc__
 
     def transform(self, X: Any) -> Any:
@@ -48,7 +48,7 @@ class CoarseMiniBatchDictionaryLearning(_Coarse, MiniBatchDictionaryLearning):
         return self._encode(X, self.components_)
 
 
-class CoarseSparseCoder(_Coarse, SparseCoder):
+class CoarseSparseCoder(_Coarse, SparseCoder):  # type: ignore[misc]
     __doc__ = _Coarse.__doc__
 
     def transform(self, X: Any, y: Any = None) -> Any:

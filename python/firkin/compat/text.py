@@ -17,14 +17,14 @@ def strip_composed_accents(text: str) -> str:
     return stripped
 
 
-class AbsoluteFeatureHasher(Kept, FeatureHasher):
+class AbsoluteFeatureHasher(Kept, FeatureHasher):  # type: ignore[misc]
     """`non_negative=True`, which 0.21 removed: the signed sums lose their signs."""
 
     def transform(self, raw_X: Any) -> Any:
         return abs(super().transform(raw_X))
 
 
-class AbsoluteHashingVectorizer(Kept, HashingVectorizer, auto_wrap_output_keys=None):
+class AbsoluteHashingVectorizer(Kept, HashingVectorizer, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
     """`non_negative=True`, which 0.21 removed: the signed sums lose their signs."""
 
     def transform(self, X: Any) -> Any:
