@@ -42,7 +42,7 @@ def _work(corpus, todo, whole, pipe):
 
 
 def verdicts(corpus, todo, whole):
-    """Yields a verdict for each entry. A child does the work, and is replaced if a model kills it."""
+    """Yields a verdict for each entry. A child does the work, and is replaced if it dies."""
     done = 0
     while done < len(todo):
         reader, writer = os.pipe()
@@ -94,7 +94,9 @@ def main():
     parser.add_argument("-r", "--releases", nargs="+", default=(), metavar="RELEASE")
     parser.add_argument("-o", "--only", nargs="+", default=(), metavar="MODULE_OR_CLASS")
     parser.add_argument("-k", "--match", default="", metavar="TEXT", help="that a case contains")
-    parser.add_argument("--quick", action="store_true", help="compare outputs; do not refit or save")
+    parser.add_argument(
+        "--quick", action="store_true", help="compare outputs; do not refit or save"
+    )
     parser.add_argument("--each", action="store_true", help="list every failure, without grouping")
     parser.add_argument("--results", type=Path, help="write every verdict to this JSON file")
     options = parser.parse_args()
@@ -110,7 +112,9 @@ def main():
         result.update(verdict._asdict(), outputs=len(entry["outputs"]), unstable=entry["unstable"])
         results.append(result)
         if options.each and verdict.status != Status.AGREES:
-            print(verdict.status, f"{entry['release']}/{entry['file']}", entry["case"], verdict.detail)
+            print(
+                verdict.status, f"{entry['release']}/{entry['file']}", entry["case"], verdict.detail
+            )
     if options.results:
         options.results.write_text(json.dumps(results))
     if not options.each:

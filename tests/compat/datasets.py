@@ -10,7 +10,10 @@ import pandas as pd
 import scipy.sparse as sp
 
 ROWS = 42
-TARGETS = "classes label-column binary strings two-strings multilabel outputs unlabelled real reals column"
+TARGETS = (
+    "classes label-column binary strings two-strings multilabel outputs unlabelled "
+    "real reals column"
+)
 FEATURES = (
     "positive counts constant collinear wide narrow nan kernel distances sparse float32 frame "
     "vector text dicts categories mixed images labels tags empty edges decomposed"

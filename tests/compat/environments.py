@@ -66,7 +66,9 @@ def described(release):
         return RELEASES[release]
     minor = ".".join(release.split(".")[:2])
     if minor not in RELEASES:
-        raise SystemExit(f"no environment for scikit-learn {release}; there are {', '.join(RELEASES)}")
+        raise SystemExit(
+            f"no environment for scikit-learn {release}; there are {', '.join(RELEASES)}"
+        )
     return RELEASES[minor]._replace(sklearn=release)
 
 

@@ -69,8 +69,10 @@ def _parameters(cls):
     if hasattr(inspect, "signature"):
         parameters = inspect.signature(init).parameters
     else:
-        parameters = _import("utils.fixes").signature(init).parameters if cls._get_param_names() else {}
-    return dict((name, parameter.default) for name, parameter in parameters.items())
+        parameters = (
+            _import("utils.fixes").signature(init).parameters if cls._get_param_names() else {}
+        )
+    return {name: parameter.default for name, parameter in parameters.items()}
 
 
 def _maker(cls):
@@ -87,17 +89,17 @@ def _maker(cls):
             small["max_iter"] = 3
         if accepted.get("n_components") in (100, 256):
             small["n_components"] = 5
-        small = dict((name, value) for name, value in small.items() if name in accepted)
+        small = {name: value for name, value in small.items() if name in accepted}
         return cls(*args, **dict(small, **given))
 
     return make
 
 
 PUBLIC = _public_names()
-ESTIMATORS = dict((name, home) for name, (home, value) in PUBLIC.items() if _is_estimator(name, value))
-_NAMESPACE = dict(
-    (name, _maker(value) if name in ESTIMATORS else value) for name, (_, value) in PUBLIC.items()
-)
+ESTIMATORS = {name: home for name, (home, value) in PUBLIC.items() if _is_estimator(name, value)}
+_NAMESPACE = {
+    name: _maker(value) if name in ESTIMATORS else value for name, (_, value) in PUBLIC.items()
+}
 _NAMESPACE.update(np=np, stats=scipy.stats, metrics=_import("metrics"))
 
 

@@ -116,7 +116,7 @@ def generate(folder, name, fatal, journal):
     known, entries = {}, []
     if os.path.exists(path):
         with open(path) as file:
-            known = dict((entry["case"], entry) for entry in json.load(file))
+            known = {entry["case"]: entry for entry in json.load(file)}
     for expression, description in estimators.cases(name, dataset("")):
         case = (expression + " @ " + description).rstrip(" @")
         os.write(journal.fileno(), ("\n" + case).encode())

@@ -6,11 +6,26 @@ import numpy as np
 ROW_COUNTS = (13, 11, 8)
 
 METHODS = (
-    "predict predict_proba predict_log_proba predict_joint_log_proba decision_function transform "
-    "inverse_transform score_samples mahalanobis kneighbors radius_neighbors_graph apply "
-    "staged_predict staged_predict_proba staged_decision_function predict:return_std "
-    "predict:return_cov get_support get_feature_names_out"
-).split()
+    "predict",
+    "predict_proba",
+    "predict_log_proba",
+    "predict_joint_log_proba",
+    "decision_function",
+    "transform",
+    "inverse_transform",
+    "score_samples",
+    "mahalanobis",
+    "kneighbors",
+    "radius_neighbors_graph",
+    "apply",
+    "staged_predict",
+    "staged_predict_proba",
+    "staged_decision_function",
+    "predict:return_std",
+    "predict:return_cov",
+    "get_support",
+    "get_feature_names_out",
+)
 
 
 def offered(model):

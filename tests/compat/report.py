@@ -27,15 +27,19 @@ what it changes on the way.
 
 | result | meaning |
 |---|---|
-| agree | every output is the same, up to rounding; the model also prints, clones, refits, goes on with `partial_fit`, and saves and loads again |
-| lack a method | likewise, but the loading release has no such method: 0.18's deprecated `transform` on predictors and `decision_function` on regressors, or one that is newer than it |
+| agree | every output is the same, up to rounding; the model also prints, clones, refits, \
+goes on with `partial_fit`, and saves and loads again |
+| lack a method | likewise, but the loading release has no such method: 0.18's deprecated \
+`transform` on predictors and `decision_function` on regressors, or one that is newer than it |
 | refused | `IncompatibleError` |
 | differ | an output is not the same |
 | fail | any other error, in the load or afterwards |
 
 Outputs are `predict`, `predict_proba`, `transform` and every method like them, on 13 rows, of which
 five are extreme. Rounding is 1e-6 of a value plus 1e-9 of its row's largest, or 1e-4 and 1e-6 in
-single precision. NaN and infinity must be where they were.
+single precision. NaN and infinity must be where they were. `partial_fit` gets rows as precise as
+the model's weights. A refit under an older release uses plain data if that release cannot train on
+sparse rows, weights or missing values.
 """
 
 RUNNING = """\
@@ -118,7 +122,10 @@ def _upward(results):
 def _downward(by_loader):
     rows = [[RELEASES[loader].sklearn, *_counts(each)] for loader, each in by_loader.items()]
     merged = [{**one, "release": loader} for loader, each in by_loader.items() for one in each]
-    return [_table(["loaded by", "models", *COLUMNS.values()], rows), _exceptions(merged, "loaded by")]
+    return [
+        _table(["loaded by", "models", *COLUMNS.values()], rows),
+        _exceptions(merged, "loaded by"),
+    ]
 
 
 def write(upward, downward):

@@ -63,14 +63,14 @@ def _compare(model, entry):
 
 
 def _for_resuming(model, data):
-    """Today's SGD models go on only with rows as precise as their weights, which once were doubles."""
+    """SGD now goes on only with rows as precise as its weights, which were always doubles."""
     if getattr(getattr(model, "coef_", None), "dtype", None) == "float64":
         return dataset(" ".join(data.words - {"float32"}))
     return data
 
 
 def _refit(model, data, entry):
-    """Returns the data used. An older release may not yet train on every kind that a newer one did."""
+    """Returns the data used, since an older release may not train on all that a newer one did."""
     try:
         data.fit(clone(model) if "partial" in data.words else model)
     except (TypeError, ValueError):

@@ -86,7 +86,9 @@ class PinnedOneVsOneClassifier(Pinned, OneVsOneClassifier):  # type: ignore[misc
         if self._answers_as >= (1, 1):
             return super().predict(X)
         scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+        return self.classes_[
+            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        ]
 
 
 class PinnedOutputCodeClassifier(Pinned, OutputCodeClassifier):  # type: ignore[misc]
@@ -122,5 +124,7 @@ class PinnedClassifierChain(Pinned, ClassifierChain):  # type: ignore[misc]
         join = sparse.hstack if sparse.issparse(rows) else np.hstack
         chances = np.empty(labels.shape)
         for link, member in enumerate(self.estimators_):
-            chances[:, self.order_[link]] = member.predict_proba(join((rows, labels[:, :link])))[:, 1]
+            chances[:, self.order_[link]] = member.predict_proba(join((rows, labels[:, :link])))[
+                :, 1
+            ]
         return chances

@@ -39,7 +39,8 @@ void linear_steps(Steps& steps) {
     model.set_default("_max_components",
                       asked.is_none() ? Given(matrix_shape(model["coef_"])[1]) : Given(asked));
   });
-  changes_answers(steps, {0, 21}, kLinear, [](const Part& model) { return class_count(model) > 2; });
+  changes_answers(steps, {0, 21}, kLinear,
+                  [](const Part& model) { return class_count(model) > 2; });
   steps.at({0, 23}, kLinear).up(limit_components);
   steps.at({0, 24}, kLinear).adds("covariance_estimator", none);
   changes_answers(steps, {0, 24}, kLinear, is_fitted);

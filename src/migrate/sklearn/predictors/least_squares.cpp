@@ -66,11 +66,9 @@ void ridge_steps(Steps& steps) {
   });
   basics(steps, all, "coef_");
   steps.at({1, 2}, all).up(drop_normalize);
-  steps.at({1, 5}, searching)
-      .renames("cv_values_", "cv_results_")
-      .down([](const Part& model) {
-        if (model.get("store_cv_values").is_none()) model.set("store_cv_values", false);
-      });
+  steps.at({1, 5}, searching).renames("cv_values_", "cv_results_").down([](const Part& model) {
+    if (model.get("store_cv_values").is_none()) model.set("store_cv_values", false);
+  });
   renames_parameter(steps, searching, "store_cv_values", "store_cv_results", {1, 5}, {1, 7});
   steps.at({1, 7}, searching).retires("store_cv_results", none, false);
   steps.at({1, 6}, classifiers).down([](const Part& model) {
