@@ -18,6 +18,7 @@ pytestmark = pytest.mark.heavy
 ROOT = Path(__file__).parents[2]
 SCRIPTS = ROOT / "tests" / "compat"
 OLDEST = "1.3"
+ENVIRONMENT = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
 
 
 @pytest.fixture(scope="module")
@@ -31,11 +32,10 @@ def pythons():
 
 
 def exchange(pythons, saver, loader, folder):
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
-    run_command(pythons[saver], SCRIPTS / "exchange.py", folder / "files" / saver, env=environment)
+    run_command(pythons[saver], SCRIPTS / "exchange.py", folder / "files" / saver, env=ENVIRONMENT)
     results = folder / "results.json"
     command = [pythons[loader], SCRIPTS / "check.py", folder / "files", "--results", results]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     return json.loads(results.read_text())
 
@@ -56,3 +56,47 @@ def test_every_installed_estimator_loads_in_the_oldest_release_or_is_refused(pyt
         assert "cannot load model" in refusal
         assert sklearn.__version__ in refusal
         assert environments.RELEASES[OLDEST].sklearn in refusal
+
+
+SAVE_SUBCLASSES = """
+import json, sys
+import firkin
+from sklearn.datasets import load_iris
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+class Shallow(DecisionTreeClassifier):
+    pass
+
+class Shallower(Shallow):
+    pass
+
+class Booster(GradientBoostingClassifier):
+    pass
+
+X, y = load_iris(return_X_y=True)
+model = {"tree": Shallower(max_depth=1), "booster": Booster(n_estimators=2)}[sys.argv[2]]
+firkin.dump(model.fit(X[:120], y[:120]), sys.argv[1], sample=False)
+print(json.dumps(getattr(model, sys.argv[3])(X).tolist()))
+"""
+LOAD_SUBCLASS = """
+import json, sys
+import firkin
+from sklearn.datasets import load_iris
+
+model = firkin.load(sys.argv[1], trust=firkin.audit(sys.argv[1]).needs)
+print(json.dumps(getattr(model, sys.argv[2])(load_iris().data).tolist()))
+"""
+
+
+@pytest.mark.parametrize("upward", [True, False], ids=["up", "down"])
+@pytest.mark.parametrize(
+    ("kind", "method"), [("tree", "predict_proba"), ("booster", "decision_function")]
+)
+def test_a_subclass_from_a_script_is_migrated(pythons, upward, kind, method, tmp_path):
+    saver, loader = list(pythons.values())[:: 1 if upward else -1]
+    script, path = tmp_path / "train.py", tmp_path / "model.firkin"
+    script.write_text(SAVE_SUBCLASSES)
+    before = run_command(saver, script, path, kind, method, env=ENVIRONMENT)
+    after = run_command(loader, "-c", LOAD_SUBCLASS, path, method, env=ENVIRONMENT)
+    np.testing.assert_allclose(json.loads(after), json.loads(before), atol=1e-12)
