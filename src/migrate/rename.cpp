@@ -44,7 +44,7 @@ void rename_global(Graph& graph, NodeId id, const Renames& renames) {
     if (found == renames.end()) continue;
     const auto [module, name] = renamed(global, end, found->second);
     if (module.size() + name.size() >= Graph::kLongText ||
-        !is_importable_name(module + "." + name)) {
+        !is_importable_name(fmt::format("{}.{}", module, name))) {
       throw IncompatibleError(fmt::format(
           "cannot rename {}: mapping {} to {} gives no name that Python could import. Map a module "
           "to a module, and a class or function to one with its module, such as 'pkg.models.Net'.",

@@ -38,7 +38,7 @@ class SplineAdapter(AttributeAdapter):
 
 class TensorSplineAdapter(AttributeAdapter):
     name = "scipy_interpolate.tensor_spline"
-    types = (interpolate.NdBSpline,) if hasattr(interpolate, "NdBSpline") else ()
+    types = (interpolate.NdBSpline,) if hasattr(interpolate, "NdBSpline") else ()  # From 1.12.
     saved = "t c k extrapolate"
     derived = f"_c _indices_k1d _k _len_t _t {_NAMESPACE}"
 
@@ -118,7 +118,7 @@ class SmoothingSplineAdapter(AttributeAdapter):
         if counts is not None:
             residuals = _only(residuals, slice(n - 2, n)) if s > 0 else _only(residuals)
             can_add_knots = n < len(x) + k + 1
-            parts = (slice(n - 2 * k - 1), slice(n - 1, n)) if can_add_knots else ()
+            parts = (slice(n - 2 * k - 1), slice(n - 1, n)) if can_add_knots else ()  # From 1.12.
             counts = _only(counts, *parts)
         elif x is not None and s != -1:
             # scipy 1.18 keeps no work space and starts afresh, which zeros tell any release to do.

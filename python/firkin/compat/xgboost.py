@@ -23,7 +23,7 @@ class LabelledXGBClassifier(xgboost.XGBClassifier):
             options["eval_set"] = [
                 (rows, labels.searchsorted(np.ravel(known))) for rows, known in options["eval_set"]
             ]
-        before = vars(self).pop("_labels", None)
+        before = self.__dict__.pop("_labels", None)
         try:
             super().fit(X, positions, **options)
         except BaseException:

@@ -31,7 +31,7 @@ bool is_word_of(std::string_view word, std::string_view words) {
 }
 
 NodeId add_numbers(Draft& draft, std::string_view code, std::string_view bytes,
-                   std::vector<std::int64_t> shape) {
+                   const std::vector<std::int64_t>& shape) {
   return add_array(draft, code, shape, bytes);
 }
 

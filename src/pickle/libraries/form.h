@@ -116,13 +116,13 @@ constexpr NodeId boolean(bool value) { return value ? kTrue : kFalse; }
 
 /// A new array of one dimension, or of the given shape, with a copy of `values`.
 NodeId add_numbers(Draft& draft, std::string_view code, std::string_view bytes,
-                   std::vector<std::int64_t> shape);
+                   const std::vector<std::int64_t>& shape);
 template <class T>
 NodeId add_numbers(Draft& draft, std::string_view code, const std::vector<T>& values,
                    std::vector<std::int64_t> shape = {}) {
   if (shape.empty()) shape = {static_cast<std::int64_t>(values.size())};
   const auto* bytes = reinterpret_cast<const char*>(values.data());
-  return add_numbers(draft, code, {bytes, values.size() * sizeof(T)}, std::move(shape));
+  return add_numbers(draft, code, {bytes, values.size() * sizeof(T)}, shape);
 }
 
 }  // namespace firkin::pickle
