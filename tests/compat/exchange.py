@@ -10,12 +10,12 @@ import sys
 import warnings
 from pathlib import Path
 
-import estimators
-import generate
 import joblib
-from datasets import dataset
 
+import estimators
 import firkin
+import generate
+from datasets import dataset
 
 
 def save_class(folder, name):
