@@ -118,7 +118,7 @@ class SmoothingSplineAdapter(AttributeAdapter):
         if counts is not None:
             residuals = _only(residuals, slice(n - 2, n)) if s > 0 else _only(residuals)
             can_add_knots = n < len(x) + k + 1
-            parts = (slice(n - 2 * k - 1), slice(n - 1, n)) if can_add_knots else ()  # From 1.12.
+            parts = (slice(n - 2 * k - 1), slice(n - 1, n)) if can_add_knots else ()
             counts = _only(counts, *parts)
         elif x is not None and s != -1:
             # scipy 1.18 keeps no work space and starts afresh, which zeros tell any release to do.
