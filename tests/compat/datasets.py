@@ -16,7 +16,7 @@ TARGETS = (
 )
 FEATURES = (
     "positive counts constant collinear wide narrow nan kernel distances sparse float32 frame "
-    "vector text dicts categories mixed images labels tags empty edges decomposed"
+    "ordinary vector text dicts categories mixed images labels tags empty edges decomposed"
 )
 TRAINING = "weights unfitted prefit partial sparsified no-target"
 WORDS = frozenset(" ".join([TARGETS, FEATURES, TRAINING]).split())
@@ -48,8 +48,9 @@ def _table(words):
     if "collinear" in words:
         X[:ROWS, 2] = 2 * X[:ROWS, 0]
     X[ROWS + 6 : ROWS + 8] = X[:2]
-    X[-5:] = np.abs(X[-5:]) * np.array([[8], [300], [0], [-20], [-1000]])
-    X[-2, ::2] *= -1
+    if "ordinary" not in words:
+        X[-5:] = np.abs(X[-5:]) * np.array([[8], [300], [0], [-20], [-1000]])
+        X[-2, ::2] *= -1
     if "nan" in words:
         X[1::5, 0] = X[2::7, 2] = X[ROWS + 2, 3] = np.nan
     if "empty" in words:

@@ -107,6 +107,12 @@ def record(folder, case, expression, description):
             entry["outputs"].append(dict(first, method=name))
         elif first:
             entry["unstable"].append(name)
+    if (
+        hasattr(model, "transform")
+        and "unfitted" not in data.words
+        and not entry["outputs"] + entry["unstable"]
+    ):
+        raise ValueError("its fit ignores data that it cannot transform")
     entry["resumes"] = "unfitted" not in data.words and resumes(copy, data)
     return entry
 

@@ -40,6 +40,14 @@ five are extreme. Rounding is 1e-6 of a value plus 1e-9 of its row's largest, or
 single precision. NaN and infinity must be where they were. `partial_fit` gets rows as precise as
 the model's weights. A refit under an older release uses plain data if that release cannot train on
 sparse rows, weights or missing values.
+
+These are not compared, because the old answer was itself arbitrary or a bug:
+
+- The choice among equally distant neighbours: cosine, Canberra and Bray-Curtis get no extreme rows.
+- The order of the terms that `inverse_transform` gives for a text or a set of labels.
+- Components that are only rounding noise (`KernelPCA` keeps three), and a `PCA` with none.
+- Feature names, where a release gave more of them than it gave columns.
+- A transformer whose `fit` ignored data that it could not then transform.
 """
 
 RUNNING = """\

@@ -42,11 +42,35 @@ def _goes_down(entry):
     return numbers(entry["release"])[:2] > numbers(sklearn.__version__)[:2]
 
 
+def _in_order(result, method, data):
+    """The terms that come back for a text are in whatever order a sparse row holds them."""
+    if method != "inverse_transform" or not data.words & {"text", "tags"}:
+        return result
+    if not isinstance(result, list):
+        return result
+    return [
+        sorted(row, key=str) if isinstance(row, list) else {**row, "values": sorted(row["values"])}
+        for row in result
+    ]
+
+
+def _misnames_columns(recorded, entry):
+    """Some releases gave more names than there were columns."""
+    results = {each["method"]: each["result"] for each in entry["outputs"]}
+    return (
+        recorded["method"] == "get_feature_names_out"
+        and isinstance(results.get("transform"), dict)
+        and recorded["result"]["shape"] != results["transform"]["shape"][1:]
+    )
+
+
 def _compare(model, entry):
     data, verdict = dataset(entry["data"]), Verdict(Status.AGREES)
     for recorded in entry["outputs"]:
         method = recorded["method"]
         name = method.partition(":")[0]
+        if _misnames_columns(recorded, entry):
+            continue
         if (recorded.get("deprecated") or _goes_down(entry)) and not hasattr(model, name):
             if verdict.status == Status.AGREES:
                 verdict = Verdict(Status.LOST_METHOD, method)
@@ -57,7 +81,8 @@ def _compare(model, entry):
             if verdict.status != Status.BROKEN:
                 verdict = _broken(method, error)
             continue
-        if found := outputs.difference(result, recorded["result"], "float32" in data.words):
+        got, want = (_in_order(each, method, data) for each in (result, recorded["result"]))
+        if found := outputs.difference(got, want, "float32" in data.words):
             return Verdict(Status.WRONG, f"{method}: {found}")
     return verdict
 
