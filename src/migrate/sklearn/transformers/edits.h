@@ -11,7 +11,9 @@ inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// For a step that must see an object's members before the next release has changed them.
-constexpr Release after_all_fixes(Release release) { return {release.series, release.feature, 9999}; }
+constexpr Release after_all_fixes(Release release) {
+  return {release.series, release.feature, 9999};
+}
 
 /// The length of one axis of an array, a sparse matrix or a list, if it has that axis.
 std::optional<std::int64_t> extent(const Part& part, std::size_t axis);

@@ -41,7 +41,10 @@ void names(Steps& steps) {
     steps.at({0, 20}, kScored).up(renaming_scoring(loss, "neg_" + loss));
   }
   steps.at({0, 24}, kScored).up(renaming_scoring("brier_score_loss", "neg_brier_score"));
-  steps.at({1, 6}, kScored).down(renaming_scoring("neg_max_error", "max_error"));
+  // 1.6 and 1.7 take the old name only on its own.
+  steps.at({1, 6}, kScored)
+      .up(renaming_scoring("max_error", "neg_max_error"))
+      .down(renaming_scoring("neg_max_error", "max_error"));
   steps.at({1, 8}, kScored).up(renaming_scoring("max_error", "neg_max_error"));
 }
 

@@ -101,7 +101,8 @@ void search_steps(Steps& steps) {
       .retires("cv", none, 3);
   steps.at({0, 24}, kSearches).removes("iid", "deprecated");
   steps.at({1, 0}, kHalving).up([](const Part& search) {
-    if (search["refit"].dotted_name().ends_with("_halving._refit_callable")) search.set("refit", true);
+    if (search["refit"].dotted_name().ends_with("_halving._refit_callable"))
+      search.set("refit", true);
   });
   steps.at({1, 2}, all).up(collections_to_lists("scoring param_grid param_distributions"));
   steps.at({1, 3}, all).up(wrap_own_score);
