@@ -1,7 +1,10 @@
 import atexit
+import copyreg
 import os
 import shutil
 import tempfile
+
+import pytest
 
 # The models here are tiny, and tests run side by side, so the libraries' own threads only contend.
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
@@ -10,3 +13,11 @@ for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 # A developer's own key would sign what the tests save, and then everything would be trusted.
 os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(prefix="firkin-config-")
 atexit.register(shutil.rmtree, os.environ["XDG_CONFIG_HOME"], ignore_errors=True)
+
+
+@pytest.fixture(autouse=True)
+def _plain_pickling_of_exceptions():
+    """Where Dask is installed, importing LightGBM lets tblib take over their pickling."""
+    for cls, reducer in list(copyreg.dispatch_table.items()):
+        if getattr(reducer, "__module__", None) == "tblib.pickling_support":
+            del copyreg.dispatch_table[cls]

@@ -1,6 +1,5 @@
 """What cannot be saved is named with its path and a remedy, and can be left out."""
 
-import copyreg
 import functools
 import pickle
 import socket
@@ -194,10 +193,7 @@ class Diverged(Exception):  # noqa: N818
         super().__init__(step)
 
 
-def test_against_pickle_names_each_path_that_breaks_it(monkeypatch):
-    # Importing dask teaches pickle about every exception that exists by then.
-    monkeypatch.delitem(copyreg.dispatch_table, Diverged, raising=False)
-
+def test_against_pickle_names_each_path_that_breaks_it():
     class Local:
         pass
 
