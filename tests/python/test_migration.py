@@ -107,6 +107,12 @@ def test_a_part_that_is_also_held_elsewhere_is_not_changed_there():
     np.testing.assert_allclose(loaded.tree_.value, model.tree_.value)
 
 
+def test_an_integer_that_stood_for_a_bool_does_not_stop_a_refit():
+    with pytest.warns(firkin.MigrationWarning):
+        loaded = firkin.loads(pickled(stating(SVC(), "1.3.2", shrinking=0, probability=False)))
+    assert loaded.fit(X, LABELS).shrinking is False
+
+
 def test_a_part_that_is_loaded_alone_is_migrated():
     with pytest.warns(firkin.MigrationWarning):
         loaded = firkin.loads(pickled({"a": 1, "b": as_in_1_3(tree())}), only="['b']")
