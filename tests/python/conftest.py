@@ -17,7 +17,7 @@ atexit.register(shutil.rmtree, os.environ["XDG_CONFIG_HOME"], ignore_errors=True
 
 @pytest.fixture(autouse=True)
 def _plain_pickling_of_exceptions():
-    """Where Dask is installed, importing LightGBM lets tblib take over their pickling."""
+    """Where Dask is installed, a library that imports it lets tblib take over their pickling."""
     for cls, reducer in list(copyreg.dispatch_table.items()):
         if getattr(reducer, "__module__", None) == "tblib.pickling_support":
             del copyreg.dispatch_table[cls]
