@@ -10,6 +10,7 @@ from typing import Any
 
 from firkin import _core
 from firkin._errors import Error, UnsavableError
+from firkin._homes import is_installed
 
 # Looking a distribution up takes longer than saving a small model, so the usual ones are listed.
 _DISTRIBUTIONS = {
@@ -87,16 +88,17 @@ def _environment(modules: frozenset[tuple[str, str | None]]) -> bytes:
 def _versions_behind(module: str, declared: str | None) -> dict[str, str]:
     if module in _DISTRIBUTIONS and declared:
         return {_DISTRIBUTIONS[module]: declared}
-    found = {
-        name: version for name in _providers().get(module, ()) if (version := _installed(name))
-    }
-    if not found and (version := declared or _installed(module)):
+    if module == "firkin" or not is_installed(module):
+        return {module: declared} if declared else {}
+    if version := _version_of(module):
         return {module: version}
-    return found
+    found = {name: own for name in _providers().get(module, ()) if (own := _version_of(name))}
+    return found or ({module: declared} if declared else {})
 
 
 @functools.cache
 def _providers() -> Mapping[str, list[str]]:
+    """This reads the file list of every package, which takes seconds, so it is the last resort."""
     import importlib.metadata
 
     return importlib.metadata.packages_distributions()
@@ -104,15 +106,19 @@ def _providers() -> Mapping[str, list[str]]:
 
 @functools.lru_cache(maxsize=256)
 def _installed(distribution: str) -> str | None:
+    if version := _version_of(distribution):
+        return version
+    # A CPU build such as xgboost-cpu provides the module of its full namesake.
+    return next(filter(None, map(_version_of, _providers().get(distribution, ()))), None)
+
+
+def _version_of(distribution: str) -> str | None:
     import importlib.metadata
 
-    # A CPU build such as xgboost-cpu provides the module of its full namesake.
-    for name in (distribution, *_providers().get(distribution, ())):
-        try:
-            return importlib.metadata.version(name)
-        except (importlib.metadata.PackageNotFoundError, ValueError):
-            continue
-    return None
+    try:
+        return importlib.metadata.version(distribution)
+    except (importlib.metadata.PackageNotFoundError, ValueError):
+        return None
 
 
 def _to_json(value: object) -> bytes:

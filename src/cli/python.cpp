@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "format/descriptor.h"
+#include "graph/descriptor.h"
 #include "graph/text.h"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): not every unistd.h has it.

@@ -9,9 +9,9 @@
 
 #include "firkin/io.h"
 #include "firkin/keys.h"
-#include "format/descriptor.h"
 #include "format/small_files.h"
 #include "graph/byte_io.h"
+#include "graph/descriptor.h"
 #include "graph/text.h"
 
 namespace firkin {

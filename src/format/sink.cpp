@@ -6,7 +6,7 @@
 #include <random>
 
 #include "firkin/io.h"
-#include "format/descriptor.h"
+#include "graph/descriptor.h"
 
 namespace firkin {
 namespace {

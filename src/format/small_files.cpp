@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "firkin/io.h"
-#include "format/descriptor.h"
+#include "graph/descriptor.h"
 
 namespace firkin {
 

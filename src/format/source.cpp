@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "format/descriptor.h"
+#include "graph/descriptor.h"
 
 namespace firkin {
 namespace {

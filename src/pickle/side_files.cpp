@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include "format/descriptor.h"
+#include "graph/descriptor.h"
 #include "graph/text.h"
 #include "pickle/open.h"
 
