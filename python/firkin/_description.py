@@ -90,9 +90,11 @@ def _versions_behind(module: str, declared: str | None) -> dict[str, str]:
         return {_DISTRIBUTIONS[module]: declared}
     if module == "firkin" or not is_installed(module):
         return {module: declared} if declared else {}
-    if version := _version_of(module):
+    if version := _distribution_version(module):
         return {module: version}
-    found = {name: own for name in _providers().get(module, ()) if (own := _version_of(name))}
+    found = {
+        name: own for name in _providers().get(module, ()) if (own := _distribution_version(name))
+    }
     return found or ({module: declared} if declared else {})
 
 
@@ -106,13 +108,13 @@ def _providers() -> Mapping[str, list[str]]:
 
 @functools.lru_cache(maxsize=256)
 def _installed(distribution: str) -> str | None:
-    if version := _version_of(distribution):
+    if version := _distribution_version(distribution):
         return version
     # A CPU build such as xgboost-cpu provides the module of its full namesake.
-    return next(filter(None, map(_version_of, _providers().get(distribution, ()))), None)
+    return next(filter(None, map(_distribution_version, _providers().get(distribution, ()))), None)
 
 
-def _version_of(distribution: str) -> str | None:
+def _distribution_version(distribution: str) -> str | None:
     import importlib.metadata
 
     try:
