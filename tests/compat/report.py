@@ -54,7 +54,7 @@ RUNNING = """\
 ## Running it
 
 ```sh
-./dev compat                # everything, in build/compat; about half an hour of one core
+./dev compat                # everything, in build/compat; the checks take 12 minutes of one core
 .venv/bin/python tests/compat/check.py build/compat/corpus -r 0.20 1.2 -o svm Ridge   # a part
 ```
 
