@@ -72,6 +72,7 @@ void logistic_steps(Steps& steps) {
     steps.compat({"firkin.compat.logistic", "Softmax" + base, module, base,
                   "multinomial probabilities for two classes"});
   }
+  steps.at({0, 18, 1}, "LogisticRegressionCV").drops("_enc");
   steps.at({0, 20}, kBoth).up([](const Part& model) {
     // Two classes had the sigmoid, however they were fitted.
     if (class_count(model) == 2) model.set("multi_class", "ovr");
