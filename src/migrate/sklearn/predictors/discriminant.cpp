@@ -24,7 +24,9 @@ void tolerate_small_variances(const Part& model) {
   const double tolerance = model["tol"].number();
   for (const Part& variances : model["scalings_"].items()) {
     if (std::ranges::any_of(variances.numbers(), [&](double v) { return v <= tolerance; })) {
-      model.note("tol is now 0, since a new fit would refuse variances as small as these");
+      model.note(
+          "tol is now 0, since a new fit would refuse variances as small as these. If its features "
+          "are collinear, its probabilities magnify rounding, and vary with the machine");
       return model.set("tol", 0.0);
     }
   }
