@@ -228,7 +228,7 @@ def compat_entries():
                 yield pytest.param(key, entry["like"].split()[0], id=key.partition(":")[2])
 
 
-@pytest.mark.parametrize(("key", "base"), compat_entries())
+@pytest.mark.parametrize(("key", "base"), list(compat_entries()))
 def test_a_compat_class_derives_from_its_listed_base_and_is_documented(key, base):
     cls = resolve(*key.split(":"))
     assert issubclass(cls, Kept)
