@@ -29,6 +29,11 @@ def _cached_property(value: Any) -> object:
     return type(value), (value.func,), {"attrname": value.attrname}
 
 
+def _partial_method(value: Any) -> object:
+    maker: Callable[..., object] = type(value)
+    return functools.partial(maker, **value.keywords), (value.func, *value.args)
+
+
 def _by_library_name(save: Callable[[Any], object]) -> Callable[[Any], object]:
     def save_named(value: Any) -> object:
         name = Name(value.__module__, value.__name__)
@@ -57,6 +62,7 @@ _SAVERS: dict[Any, Callable[[Any], object]] = {
     staticmethod: _method_kind,
     classmethod: _method_kind,
     functools.cached_property: _cached_property,
+    functools.partialmethod: _partial_method,
     functools.singledispatchmethod: lambda x: (type(x), (x.func,), {"dispatcher": x.dispatcher}),
     types.CodeType: _code_object,
     typing.ForwardRef: lambda value: (typing.ForwardRef, (value.__forward_arg__,)),

@@ -29,7 +29,10 @@ _UNEXPORTED_TYPES: tuple[type, ...] = (
 )
 _UNEXPORTED = {cls.__name__: cls for cls in _UNEXPORTED_TYPES}
 # Only some releases of Python have the names that these give themselves.
-_PORTABLE_NAMES = {Name("enum", "EnumType"): Name("enum", "EnumMeta")}
+_PORTABLE_NAMES = {
+    Name("enum", "EnumType"): Name("enum", "EnumMeta"),
+    Name("annotationlib", "ForwardRef"): Name("typing", "ForwardRef"),
+}
 _PORTABLE_HOMES = {"pathlib._local": "pathlib"}
 # Where to look first for an object that does not say which module it is from.
 _LIKELY_HOMES = ("builtins", "numpy", "scipy.special")

@@ -11,6 +11,7 @@ from typing import Any
 
 from firkin import _registry
 from firkin._code import origins, skeleton
+from firkin._code.annotations import LAZY_PARTS, annotations_of
 from firkin._code.flavour import Flavour, Shape
 from firkin._code.flavour_dataclass import Dataclass
 from firkin._code.flavour_enum import Enumeration
@@ -55,6 +56,9 @@ _HEAP_TYPE = 1 << 9
 def save(cls: type) -> Definition:
     attributes = {name: value for name, value in dict(vars(cls)).items() if name not in _GIVEN}
     _refuse_native(cls, attributes)
+    if not attributes.keys().isdisjoint(LAZY_PARTS):
+        attributes = {name: value for name, value in attributes.items() if name not in LAZY_PARTS}
+        attributes["__annotations__"] = annotations_of(cls)
     recipe: dict[str, object] = {"__bases__": cls.__bases__, "__class__": type(cls)}
     if cls.__name__ != cls.__qualname__.rpartition(".")[2]:
         recipe["__name__"] = cls.__name__

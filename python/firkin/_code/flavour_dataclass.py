@@ -7,6 +7,7 @@ import typing
 from typing import Any
 
 from firkin._code import skeleton
+from firkin._code.annotations import annotations_of
 from firkin._code.flavour import Flavour, home_of
 from firkin._definition import flat, paired
 
@@ -45,7 +46,7 @@ class Dataclass(Flavour):
         before = dict(vars(cls))
         described = before[_FIELDS]
         skeleton.delete_attribute(cls, _FIELDS)
-        annotations = before.get("__annotations__", {})
+        annotations = annotations_of(cls)
         # An annotation that is a string would be looked up in a module that may not be here.
         kinds = {name: _KINDS[kind] for name, kind, _ in described}
         skeleton.set_attribute(cls, "__annotations__", kinds)

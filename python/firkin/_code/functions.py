@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from firkin._code import modules, origins, snippet, source
+from firkin._code.annotations import annotations_of
 from firkin._code.snippet import Snippet
 from firkin._code.usage import usage_of
 from firkin._definition import Definition, Form, Stored, flat, paired
@@ -129,8 +130,10 @@ def _attributes_of(function: types.FunctionType) -> dict[str, object]:
             found[name] = getattr(function, name)
     if function.__defaults__:
         found["__defaults__"] = function.__defaults__
-    for name in _MAPPINGS:
-        if mapping := getattr(function, name):
+    for name, mapping in zip(
+        _MAPPINGS, (function.__kwdefaults__, annotations_of(function)), strict=True
+    ):
+        if mapping:
             found[name] = flat(mapping)
     return found
 
