@@ -138,7 +138,8 @@ def test_ctrl_c_stops_a_save_and_leaves_the_previous_file(path):
     firkin.dump("previous", path)
     # The other thread can only speak up if the save has let go of the GIL.
     code = """if True:
-        import firkin, numpy as np, sys, threading
+        import firkin, numpy as np, signal, sys, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         array = np.random.default_rng(0).integers(0, 1000, 8_000_000).astype("S8")
         pieces = [array.copy() for _ in range(4)]
         threading.Timer(0.3, print, ["saving"], {"flush": True}).start()
