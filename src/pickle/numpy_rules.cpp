@@ -138,9 +138,9 @@ bool ufunc(Draft& draft, NodeId id) {
   const std::string module(draft.text(args[0]).value_or("").substr(0, Graph::kLongText));
   const std::string name(draft.text(args[1]).value_or("").substr(0, Graph::kLongText));
   if (!is_global_name(module, name)) return false;
-  Name present =
-      present_name({may_hold_numpy_ufunc(module) ? "numpy.core.umath" : module, name}, 3);
-  if (present.module == "numpy.core.umath") present = present_name({module, name}, 3);
+  Name present = present_name({"numpy.core.umath", name}, 3);
+  if (!may_hold_numpy_ufunc(module) || present.module == "numpy.core.umath")
+    present = present_name({module, name}, 3);
   draft.replace(id, draft.global(present.module, present.name));
   return true;
 }

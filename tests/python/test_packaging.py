@@ -88,7 +88,8 @@ def test_the_bindings_under_the_sanitizers(tmp_path):
     )
     assert b"__asan" in Path(where.strip()).read_bytes()
     names = ("numpy", "stdlib", "protocols", "damage", "trust", "graphs", "sklearn_refusals")
-    names += ("code_trust", "explain", "clone", "pickles_refusals")
+    names += ("code_trust", "explain", "clone", "signing", "rename", "migration", "old_models")
+    names += ("pickles", "pickles_old", "pickles_refusals", "pickles_bytecode", "pickled_libraries")
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     run(
         sys.executable,
