@@ -1,5 +1,6 @@
 """Saves bound methods, and binds them again."""
 
+import itertools
 import types
 from typing import Any
 
@@ -39,14 +40,18 @@ def _by_its_name(method: Any) -> Recipe | None:
 
 def _holder_of(cls: type, function: object, own_name: str) -> tuple[type | None, str]:
     """The class and the attribute that give a method. A private one is not under its own name."""
-    for name in (own_name, *(name for base in cls.__mro__ for name in list(vars(base)))):
-        holder = next((base for base in cls.__mro__ if name in vars(base)), None)
-        found = vars(holder)[name] if holder is not None else None
-        if holder is not None and (
-            function is None or getattr(found, "__func__", found) is function
-        ):
+    other_names = (name for base in cls.__mro__ for name in list(vars(base)))
+    for name in itertools.chain([own_name], other_names):
+        if (holder := _class_defining(cls, name)) is None:
+            continue
+        found = vars(holder)[name]
+        if function is None or getattr(found, "__func__", found) is function:
             return holder, name
     return None, ""
+
+
+def _class_defining(cls: type, name: str) -> type | None:
+    return next((base for base in cls.__mro__ if name in vars(base)), None)
 
 
 def bind(method: Any, owner: object, attribute: str | None) -> object:
@@ -59,7 +64,7 @@ def bind(method: Any, owner: object, attribute: str | None) -> object:
 
 
 def _bind_attribute(cls: type, owner: object, attribute: str) -> object:
-    holder = next((base for base in cls.__mro__ if attribute in vars(base)), None)
+    holder = _class_defining(cls, attribute)
     # Trust in the user's class does not reach what that inherits from a library.
     if holder is None or (holder is not cls and is_installed_name(holder)):
         raise AttributeError(f"{cls.__qualname__} has no method {attribute!a} of its own")

@@ -2,24 +2,18 @@
 
 import json
 import os
-import subprocess
 import sys
 import textwrap
 from pathlib import Path
+
+from support import run_command
 
 HERE = Path(__file__).parent
 
 
 def run_file(path, *args, python=sys.executable):
-    done = subprocess.run(
-        [python, path, *map(str, args)],
-        cwd=Path(path).parent,
-        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    return run_command(python, path, *map(str, args), cwd=Path(path).parent, env=environment)
 
 
 def write(path, text):

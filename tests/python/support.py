@@ -22,6 +22,10 @@ def round_trip(obj, trust=(), **options):
     return firkin.loads(firkin.dumps(obj, **options), trust=trust)
 
 
+def load_trusted(file):
+    return firkin.load(file, trust=firkin.audit(file).needs)
+
+
 def needs_of(obj):
     """The names that it needs, and then only those digests that the names do not make needless."""
     data = firkin.dumps(obj)

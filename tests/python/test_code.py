@@ -10,11 +10,7 @@ import pytest
 
 import firkin
 from code_support import HERE, carry_samples, run_file, run_script, sample_names, write
-from support import command, run_python
-
-
-def load_trusted(file):
-    return firkin.load(file, trust=firkin.audit(file).needs)
+from support import command, load_trusted, run_python
 
 
 @pytest.fixture(scope="module")

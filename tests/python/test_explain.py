@@ -13,14 +13,11 @@ import pytest
 
 import firkin
 import user_classes as user
+from support import load_trusted
 
 
 def rows():
     return (row for row in range(3))
-
-
-def load_trusted(data):
-    return firkin.loads(data, trust=firkin.audit(data).needs)
 
 
 def without(model, exclude):

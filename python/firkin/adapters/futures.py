@@ -36,7 +36,25 @@ def with_initializer(attributes: dict[str, Any], initializer: Any, args: Any) ->
     return attributes
 
 
-class ThreadExecutorAdapter(Remade):
+class ExecutorAdapter(Remade):
+    """Keeps an executor's initializer, and its field `shut_down`."""
+
+    def make(self, cls: Any, /, **fields: Any) -> Any:
+        shut_down = fields.pop("shut_down")
+        made = super().make(cls, **fields)
+        if shut_down:
+            self.base.shutdown(made)
+        return made
+
+    def attributes(self, value: Any) -> dict[str, Any]:
+        return with_initializer(super().attributes(value), *self.initializer(value))
+
+    def initializer(self, value: Any) -> tuple[Any, Any]:
+        """The function and its arguments."""
+        return value._initializer, value._initargs
+
+
+class ThreadExecutorAdapter(ExecutorAdapter):
     name = "futures.threads"
     base = concurrent.futures.ThreadPoolExecutor
 
@@ -49,20 +67,11 @@ class ThreadExecutorAdapter(Remade):
             "shut_down": value._shutdown,
         }
 
-    def make(self, cls: Any, /, **fields: Any) -> Any:
-        shut_down = fields.pop("shut_down")
-        made = super().make(cls, **fields)
-        if shut_down:
-            self.base.shutdown(made)
-        return made
-
-    def attributes(self, value: Any) -> dict[str, Any]:
+    def initializer(self, value: Any) -> tuple[Any, Any]:
         if hasattr(self.base, "prepare_context"):  # Python 3.14
             context = value._create_worker_context()
-            return with_initializer(
-                super().attributes(value), context.initializer, context.initargs
-            )
-        return with_initializer(super().attributes(value), value._initializer, value._initargs)
+            return context.initializer, context.initargs
+        return super().initializer(value)
 
     def restore(self, value: Any, attributes: dict[str, Any]) -> None:
         if attributes.get("_initializer") and hasattr(self.base, "prepare_context"):
@@ -75,7 +84,7 @@ class ThreadExecutorAdapter(Remade):
         return pool_note(0 if value._shutdown else value._work_queue.qsize())
 
 
-class ProcessExecutorAdapter(Remade):
+class ProcessExecutorAdapter(ExecutorAdapter):
     name = "futures.processes"
     base = concurrent.futures.ProcessPoolExecutor
 
@@ -88,16 +97,10 @@ class ProcessExecutorAdapter(Remade):
         }
 
     def make(self, cls: Any, /, **fields: Any) -> Any:
-        context, shut_down = context_for(fields.pop("start_method")), fields.pop("shut_down")
+        context = context_for(fields.pop("start_method"))
         if fields["max_tasks_per_child"] is None:
             del fields["max_tasks_per_child"]  # Python 3.10 has no such parameter.
-        made = super().make(cls, mp_context=context, **fields)
-        if shut_down:
-            self.base.shutdown(made)
-        return made
-
-    def attributes(self, value: Any) -> dict[str, Any]:
-        return with_initializer(super().attributes(value), value._initializer, value._initargs)
+        return super().make(cls, mp_context=context, **fields)
 
     def note(self, value: Any) -> Note:
         return pool_note(len(value._pending_work_items or ()))

@@ -8,7 +8,7 @@ from joblib.externals.loky import backend, process_executor, reusable_executor
 
 from firkin._notes import Note
 from firkin.adapters._runtime import Remade
-from firkin.adapters.futures import context_for, pool_note, with_initializer
+from firkin.adapters.futures import ExecutorAdapter, context_for, pool_note
 
 _BACKENDS = {
     "LokyBackend": "loky",
@@ -51,7 +51,7 @@ class ParallelAdapter(Remade):
         return pool_note(value.n_dispatched_tasks - value.n_completed_tasks)
 
 
-class LokyAdapter(Remade):
+class LokyAdapter(ExecutorAdapter):
     """A reusable executor comes back as one of its own, so the process's shared one is left be."""
 
     def __init__(self, name: str, base: type) -> None:
@@ -73,19 +73,10 @@ class LokyAdapter(Remade):
         }
 
     def make(self, cls: Any, /, **fields: Any) -> Any:
-        context, shut_down = (
-            backend.get_context(fields.pop("start_method")),
-            fields.pop("shut_down"),
-        )
+        context = backend.get_context(fields.pop("start_method"))
         if self.base is not process_executor.ProcessPoolExecutor:
             fields["submit_resize_lock"] = threading.RLock()
-        made = super().make(cls, context=context, **fields)
-        if shut_down:
-            self.base.shutdown(made)
-        return made
-
-    def attributes(self, value: Any) -> dict[str, Any]:
-        return with_initializer(super().attributes(value), value._initializer, value._initargs)
+        return super().make(cls, context=context, **fields)
 
     def note(self, value: Any) -> Note:
         return pool_note(len(value._pending_work_items))
