@@ -4,20 +4,19 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from firkin import _core, _description, _files, _findings, _options, _reading, _signing, _trust
+from firkin import _core, _files, _options, _reading, _trust
 from firkin._core import Limits
 from firkin._files import Readable, Writable
 from firkin._findings import Report
 from firkin._options import Compress
+from firkin._preparing import prepare
 from firkin._reading import Verify
 from firkin._rename import Rename
 from firkin._reports import Audit, Inspection, Need
-from firkin._saving import Exclude, Saving
+from firkin._saving import Exclude
 from firkin._signing import Sign
 from firkin._trust import Trust
 from firkin._verification import Verification
-
-_MODEL_LIBRARIES = frozenset(("sklearn", "xgboost", "lightgbm", "firkin"))
 
 
 def dump(
@@ -49,7 +48,11 @@ def dump(
         UnsavableError: Something in `obj` cannot be saved. The message lists all of it.
     """
     with _files.naming(file, "save"):
-        return _save(obj, _files.target_for(file), sample, metadata, compress, exclude, sign)[1]
+        target = _files.target_for(file)
+        prepared = prepare(obj, sample, metadata, compress, exclude, sign)
+        prepared.write(target)
+    prepared.warn(stacklevel=2)
+    return prepared.report
 
 
 def dumps(
@@ -62,7 +65,9 @@ def dumps(
     sign: Sign = None,
 ) -> bytes:
     """Return the bytes that `dump` would write."""
-    data, _ = _save(obj, None, sample, metadata, compress, exclude, sign)
+    prepared = prepare(obj, sample, metadata, compress, exclude, sign)
+    data = prepared.write(None)
+    prepared.warn(stacklevel=2)
     assert data is not None
     return data
 
@@ -180,30 +185,3 @@ def inspect(file: Readable, *, limits: Limits | None = None) -> Inspection:
         signature=found.signature.status,
         _text=found.text(),
     )
-
-
-def _save(
-    obj: object,
-    target: object,
-    sample: object,
-    metadata: Mapping[str, Any] | None,
-    compress: Compress,
-    exclude: Exclude,
-    sign: Sign,
-) -> tuple[bytes | None, Report]:
-    compression, describe = _options.compression(compress), _description.writer(metadata)
-    key, why_unsigned = _signing.key_given(sign), ""
-    saving = Saving(exclude)
-    capture, report = _findings.capture_whole(obj, saving)
-    packages, borrowed = capture.packages, saving.holds_borrowed_code
-    rows = b""
-    if sample is not False and (sample is not None or packages & _MODEL_LIBRARIES):
-        from firkin._proof.recording import record
-
-        rows = record(sample, capture, borrowed)
-    if sign is None:
-        key, why_unsigned = _signing.automatic_key(capture, borrowed)
-    data = capture.write(target, compression, describe(packages), rows, key)
-    report.warn(stacklevel=3)
-    _signing.warn_unsigned(why_unsigned, stacklevel=3)
-    return data, report
