@@ -19,6 +19,7 @@ class Upload {
 
   /// Makes the object appear, whole and durable, unless its key is taken: then it changes nothing
   /// and returns false. Of several commits to one key, on any machines, only one may succeed.
+  /// Success also means that what was already in the same folder is durable.
   ///
   /// A request whose reply was lost may simply be sent again. Returning false because the first
   /// try had succeeded is fine, since a store recognises its own bytes. After an exception the
@@ -40,19 +41,26 @@ class Storage {
     std::uint64_t size = 0;
   };
 
+  struct Range {
+    std::string key;
+    std::uint64_t offset = 0;
+    std::span<std::byte> out;  ///< Never empty.
+  };
+
   virtual ~Storage() = default;
 
   /// An absolute path or a URL, free of secrets. It appears in errors and names the cached index.
   virtual std::string location() const = 0;
-  /// Whether a request is so slow that it pays to read ahead, and to send several at once.
+  /// Whether requests are slow. Then reads are gathered into batches, and the storage is called
+  /// only on threads that called the Store or its files, never on firkin's workers.
   virtual bool is_remote() const { return true; }
 
-  /// A whole object, or nothing if there is none.
-  virtual std::optional<std::string> read(const std::string& key) = 0;
-  /// Fills `out`, which is not empty, from `offset` on. Returns the bytes read: fewer only if the
-  /// object ends sooner, and 0 if there is no such object.
-  virtual std::size_t read_range(const std::string& key, std::uint64_t offset,
-                                 std::span<std::byte> out) = 0;
+  /// Whole objects, in the order of `keys`; nothing for one that does not exist. The requests of
+  /// one call may be sent at once.
+  virtual std::vector<std::optional<std::string>> read(const std::vector<std::string>& keys) = 0;
+  /// Fills each range, and returns how many bytes each got: fewer only if the object ends sooner,
+  /// and 0 if there is no such object. The requests of one call may be sent at once.
+  virtual std::vector<std::size_t> read_ranges(const std::vector<Range>& ranges) = 0;
 
   virtual std::unique_ptr<Upload> create(const std::string& key) = 0;
 

@@ -145,6 +145,10 @@ class Store {
 
   std::vector<VersionInfo> list(const Query& query = {}) const;
 
+  /// How many records of the store's log are damaged, each of which may have held a version that
+  /// `list` now lacks. `gc` with `drop_damaged` gives up on them.
+  std::size_t lost_records() const;
+
   /// Writes a version as an ordinary file, with its signature if it has one, and commits the sink.
   void export_file(std::string_view name, std::optional<std::uint64_t> version, Sink& sink,
                    Compression compression = Compression::Auto, ReadOptions options = {}) const;
