@@ -140,6 +140,8 @@ class Library {
         const Check check = find_check(name);
         if (std::ranges::count(entry.checks, check) == 0) entry.checks.push_back(check);
       }
+    } else if (key == "attributes") {
+      entry.attributes = value;
     } else if (key == "frees_recursively") {
       entry.frees_recursively = value;
     } else if (key != "like" && key != "note" && key != "hooks") {

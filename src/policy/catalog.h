@@ -36,6 +36,8 @@ struct Entry {
 
   /// An adapter's keywords, or the keys of a state that is a dict and has no pattern of its own.
   std::map<std::string, const Pattern*, std::less<>> fields;
+  /// The adapter takes no keywords, and the fields are the attributes in its state, `(None, {})`.
+  bool attributes = false;
   Words required;
   /// What a key that is not among the fields may hold, if there may be one.
   const Pattern* extra = nullptr;

@@ -89,14 +89,28 @@ void SchemaJudge::judge_parts(const ObjectNode& object, const Entry& entry) {
   if (graph_.kind(object.state) == Kind::Dict && references_[object.state] > 1) {
     unchecked("its state is shared with something else");
   }
+  if (entry.attributes) return;
   if (entry.state != nullptr || (object.how == How::Adapted && object.state != kNone)) {
     expect(object.state, entry.state, "its state");
   }
 }
 
+NodeId SchemaJudge::attributes_of(const ObjectNode& object) const {
+  if (object.keywords != kNone) unchecked("it has keyword arguments");
+  const auto halves = graph_.children(object.state);
+  if (graph_.kind(object.state) != Kind::Tuple || halves.size() != 2 || halves[0] != kNone ||
+      graph_.kind(halves[1]) != Kind::Dict) {
+    unchecked("its state is {} instead of its attributes", describe(graph_, object.state));
+  }
+  if (references_[object.state] > 1 || references_[halves[1]] > 1) {
+    unchecked("its state is shared with something else");
+  }
+  return halves[1];
+}
+
 void SchemaJudge::judge_fields(const ObjectNode& object, const Entry& entry,
                                std::vector<NodeId>& extra_keys) {
-  const NodeId fields = object.fields();
+  const NodeId fields = entry.attributes ? attributes_of(object) : object.fields();
   if (object.how != How::Adapted && fields != kNone && graph_.kind(fields) != Kind::Dict) {
     unchecked("its state is {} instead of a dict", describe(graph_, fields));
   }
@@ -120,7 +134,7 @@ void SchemaJudge::judge_fields(const ObjectNode& object, const Entry& entry,
   for (const std::string& name : entry.required) {
     if (!find_key(graph_, fields, name)) unchecked("it has no '{}'", name);
   }
-  if (object.how != How::Adapted) return;
+  if (object.how != How::Adapted || entry.attributes) return;
   for (const auto& [name, pattern] : entry.fields) {
     if (!find_key(graph_, fields, name)) unchecked("it has no '{}'", name);
   }
