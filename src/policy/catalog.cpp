@@ -125,6 +125,10 @@ class Library {
       for (std::string& word : split_words(value)) {
         (key == "groups" ? entry.groups : entry.required).insert(std::move(word));
       }
+    } else if (key == "optional") {
+      for (std::string& word : split_words(value)) entry.optional.insert(std::move(word));
+    } else if (key == "state_extra") {
+      entry.state_extra = patterns_.parse(value);
     } else if (key == "data") {
       for (std::string& field : split_words(value)) {
         entry.fields.emplace(std::move(field), patterns_.parse("data"));

@@ -39,6 +39,10 @@ struct Entry {
   /// The adapter takes no keywords, and the fields are the attributes in its state, `(None, {})`.
   bool attributes = false;
   Words required;
+  /// The keywords that an adapter can do without.
+  Words optional;
+  /// For an adapter whose state is a pair, what the dict of attributes that comes first may hold.
+  const Pattern* state_extra = nullptr;
   /// What a key that is not among the fields may hold, if there may be one.
   const Pattern* extra = nullptr;
   /// The class's attributes, which such a key must not shadow.

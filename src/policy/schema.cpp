@@ -62,6 +62,7 @@ std::optional<std::string> SchemaJudge::misfit(NodeId id, const Entry& entry,
     judge_parts(object, entry);
     if (object.how == How::Adapted || entry.state == nullptr)
       judge_fields(object, entry, extra_keys);
+    if (entry.state_extra != nullptr) judge_state_extra(object.state, entry, extra_keys);
     judge_shapes(Value(graph_, id, ledger_), entry);
     return std::nullopt;
   } catch (const UncheckedModel& why) {
@@ -136,7 +137,30 @@ void SchemaJudge::judge_fields(const ObjectNode& object, const Entry& entry,
   }
   if (object.how != How::Adapted || entry.attributes) return;
   for (const auto& [name, pattern] : entry.fields) {
-    if (!find_key(graph_, fields, name)) unchecked("it has no '{}'", name);
+    if (!entry.optional.contains(name) && !find_key(graph_, fields, name))
+      unchecked("it has no '{}'", name);
+  }
+}
+
+void SchemaJudge::judge_state_extra(NodeId state, const Entry& entry,
+                                    std::vector<NodeId>& extra_keys) {
+  if (state == kNone) return;
+  const auto halves = graph_.children(state);
+  if (graph_.kind(state) != Kind::Tuple || halves.size() != 2) unchecked("its state is not a pair");
+  if (halves[0] == kNone) return;
+  if (graph_.kind(halves[0]) != Kind::Dict || references_[state] > 1 || references_[halves[0]] > 1)
+    unchecked("its attributes are not in a dict of its own");
+  const auto pairs = graph_.children(halves[0]);
+  for (std::size_t i = 0; i < pairs.size(); i += 2) {
+    if (graph_.kind(pairs[i]) != Kind::Str) {
+      unchecked("it has an attribute named by {}", describe(graph_, pairs[i]));
+    }
+    const std::string key = quoted(graph_.text(pairs[i]));
+    if (shadows(entry, graph_.text(pairs[i]))) {
+      unchecked("its attribute {} would hide something of its class", key);
+    }
+    extra_keys.push_back(pairs[i]);
+    expect(pairs[i + 1], entry.state_extra, "its " + key);
   }
 }
 

@@ -21,6 +21,7 @@ class SchemaJudge {
   void judge_parts(const ObjectNode& object, const Entry& entry);
   void judge_fields(const ObjectNode& object, const Entry& entry, std::vector<NodeId>& extra_keys);
   NodeId attributes_of(const ObjectNode& object) const;
+  void judge_state_extra(NodeId state, const Entry& entry, std::vector<NodeId>& extra_keys);
   void expect(NodeId id, const Pattern* pattern, std::string_view slot);
 
   const Graph& graph_;
