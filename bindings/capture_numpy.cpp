@@ -13,6 +13,15 @@ bool is_read_only(nb::handle array) {
                              std::string_view(Py_TYPE(base)->tp_name) != "mmap.mmap");
 }
 
+/// A tensor's adapter lends its memory through an object that says how it is aligned, because
+/// PyTorch's kernels may add in another order at another address.
+std::optional<std::int64_t> phase_of(PyArrayObject* array) {
+  const nb::handle base = PyArray_BASE(array);
+  if (!base.is_valid() || std::string_view(Py_TYPE(base.ptr())->tp_name) != "LentMemory") return {};
+  const nb::object phase = nb::getattr(base, "firkin_phase", nb::none());
+  return phase.is_none() ? std::nullopt : std::optional(nb::cast<std::int64_t>(phase));
+}
+
 LiveArray live_array(PyArrayObject* array, NodeId id, std::vector<ByteRange> padding) {
   const int dimensions = PyArray_NDIM(array);
   return {id,
@@ -21,7 +30,8 @@ LiveArray live_array(PyArrayObject* array, NodeId id, std::vector<ByteRange> pad
            {PyArray_STRIDES(array), PyArray_STRIDES(array) + dimensions},
            PyArray_ITEMSIZE(array)},
           std::max<std::int64_t>(1, PyDataType_ALIGNMENT(PyArray_DESCR(array))),
-          std::move(padding)};
+          std::move(padding),
+          phase_of(array)};
 }
 
 constexpr std::int64_t kCell = sizeof(PyObject*);

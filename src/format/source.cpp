@@ -54,7 +54,9 @@ class FileSource final : public Source {
   std::optional<Memory> map() const override {
     // At any other offset the arrays inside would lose their alignment.
     if (start_ != 0) return std::nullopt;
-    void* pages = mmap(nullptr, size_, PROT_READ, MAP_SHARED, file_.get(), 0);
+    // PyTorch has no read-only tensors, so a write must be harmless. It copies the page.
+    void* pages =
+        mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file_.get(), 0);
     if (pages == MAP_FAILED) return std::nullopt;
     const auto unmap = [size = size_](void* start) { munmap(start, size); };
     return Memory{

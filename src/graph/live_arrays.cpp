@@ -64,9 +64,40 @@ class GatheredBuffer final : public Buffer {
   mutable Memory memory_;
 };
 
-std::shared_ptr<Buffer> borrow(ByteRange addresses) {
-  auto* start = reinterpret_cast<std::byte*>(addresses.begin);
-  return Buffer::over({{start, static_cast<std::size_t>(addresses.size())}, nullptr});
+/// Some zeros, and then the caller's memory.
+class ShiftedBuffer final : public Buffer {
+ public:
+  ShiftedBuffer(std::size_t lead, std::span<const std::byte> bytes)
+      : Buffer(lead + bytes.size()), lead_(lead), bytes_(bytes) {}
+
+  Memory memory() const override {
+    std::call_once(copied_, [&] {
+      memory_ = Memory::allocate(size());
+      read(0, memory_.bytes);
+    });
+    return memory_;
+  }
+
+  void read(std::size_t offset, std::span<std::byte> out) const override {
+    const std::size_t zeros = std::min(out.size(), lead_ - std::min(offset, lead_));
+    std::ranges::fill(out.first(zeros), std::byte{0});
+    if (zeros == out.size()) return;
+    std::ranges::copy(bytes_.subspan(offset + zeros - lead_, out.size() - zeros),
+                      out.subspan(zeros).begin());
+  }
+
+ private:
+  std::size_t lead_;
+  std::span<const std::byte> bytes_;
+  mutable std::once_flag copied_;
+  mutable Memory memory_;
+};
+
+std::shared_ptr<Buffer> borrow(ByteRange addresses, std::int64_t lead = 0) {
+  const std::span bytes(reinterpret_cast<std::byte*>(addresses.begin),
+                        static_cast<std::size_t>(addresses.size()));
+  if (lead == 0) return Buffer::over({bytes, nullptr});
+  return std::make_shared<ShiftedBuffer>(static_cast<std::size_t>(lead), bytes);
 }
 
 bool is_solid(const LiveArray& array) { return array.padding.empty() && array.layout.is_dense(); }
@@ -82,6 +113,17 @@ std::vector<std::int64_t> kept_strides(const Strided& layout) {
 
 /// How many bytes must come before `begin` for every array that is aligned to stay aligned.
 std::int64_t alignment_lead(const Group& group, std::int64_t begin) {
+  constexpr std::int64_t kLine = 64;
+  // The widest elements have the most to lose. The order of the group must not show in the file.
+  std::optional<std::pair<std::int64_t, std::int64_t>> asked;
+  for (const LiveArray* array : group) {
+    if (!array->phase) continue;
+    const std::int64_t distance = reinterpret_cast<std::int64_t>(array->data) - begin;
+    const std::pair wish(array->layout.item_size, (*array->phase - distance) & (kLine - 1));
+    asked = std::max(asked.value_or(wish), wish);
+  }
+  if (asked) return asked->second;
+
   std::int64_t alignment = 1;
   for (const LiveArray* array : group) {
     if (reinterpret_cast<std::int64_t>(array->data) % array->alignment == 0) {
@@ -123,8 +165,8 @@ void attach_shared(Graph& graph, const Group& group) {
   };
 
   std::shared_ptr<Buffer> buffer;
-  if (origin == all.begin && solid_end == all.end) {
-    buffer = borrow(all);
+  if (solid_end == all.end) {
+    buffer = borrow(all, all.begin - origin);
   } else {
     Memory copy = Memory::zeroed(static_cast<std::size_t>(all.end - origin));
     for (const LiveArray* array : group) {
@@ -146,6 +188,7 @@ void attach_alone(Graph& graph, const LiveArray& array) {
     return place_array(graph, array.node, strides, 0, storage);
   }
   if (is_solid(array)) {
+    if (array.phase.value_or(0) != 0) return attach_shared(graph, {&array});
     return place_array(graph, array.node, kept_strides(array.layout), -array.layout.extent()->begin,
                        graph.add_buffer(Kind::Buffer, borrow(addresses)));
   }

@@ -1,4 +1,5 @@
 #pragma once
+#include <optional>
 #include <vector>
 
 #include "firkin/graph.h"
@@ -14,6 +15,8 @@ struct LiveArray {
   std::int64_t alignment = 1;
   /// The bytes of each element that belong to no field. They are saved as zeros.
   std::vector<ByteRange> padding;
+  /// How far past a multiple of 64 bytes the first element must load, if that matters.
+  std::optional<std::int64_t> phase = std::nullopt;
 
   /// The addresses from the lowest byte to the highest.
   ByteRange addresses() const;

@@ -6,6 +6,7 @@
 #include "firkin/inspect.h"
 #include "graph/describe.h"
 #include "graph/paths.h"
+#include "models/torch_tensor.h"
 
 namespace firkin {
 namespace {
@@ -40,12 +41,17 @@ class Outliner {
 
   std::string show(NodeId id, std::size_t depth) {
     std::string summary = describe(graph_, id);
+    const auto tensor = describe_tensor(graph_, id);
+    if (tensor) summary.append(" ").append(*tensor);
     // `firkin code` shows what is inside code.
     if (!has_children(graph_.kind(id)) || graph_.kind(id) == Kind::Code || depth == options_.depth)
       return summary;
     if (shown_.contains(id)) return summary + " (as above)";
     auto members = members_of(graph_, id);
-    std::erase_if(members, [](const Member& member) {
+    // The summary stands for a tensor's fields, unless everything is asked for.
+    const bool brief = tensor && options_.width != SIZE_MAX;
+    std::erase_if(members, [&](const Member& member) {
+      if (brief && member.carrier == kNone) return true;
       return member.role == Member::Role::Part || member.role == Member::Role::Class;
     });
     if (members.empty()) return summary;

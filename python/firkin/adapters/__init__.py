@@ -61,6 +61,7 @@ _LIBRARIES = {
     "scipy.sparse": "scipy_sparse",
     "scipy.spatial": "scipy_spatial",
     "scipy.stats": "scipy_stats",
+    "torch": "torch_tensors",
     "xgboost": "xgboost",
 }
 # Classes that say they are in `builtins`, on some releases of Python or on all.
