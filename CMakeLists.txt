@@ -49,11 +49,17 @@ if(FIRKIN_XXH_DISPATCH)
   set_source_files_properties(src/format/container.cpp PROPERTIES COMPILE_DEFINITIONS FIRKIN_XXH_DISPATCH)
 endif()
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-add_executable(firkin_cli ${cli_sources})
+# The Python module has the commands too, to run those that are given a URL.
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+list(FILTER command_sources EXCLUDE REGEX "/main.cpp$")
+add_library(firkin_commands STATIC ${command_sources})
+firkin_own_code(firkin_commands)
+target_link_libraries(firkin_commands PRIVATE firkin CLI11::CLI11)
+
+add_executable(firkin_cli src/cli/main.cpp)
 set_target_properties(firkin_cli PROPERTIES OUTPUT_NAME firkin)
 firkin_own_code(firkin_cli)
-target_link_libraries(firkin_cli PRIVATE firkin CLI11::CLI11)
+target_link_libraries(firkin_cli PRIVATE firkin_commands firkin)
 
 if(FIRKIN_PYTHON)
   add_subdirectory(bindings)

@@ -13,6 +13,7 @@
 #include "modules.h"
 #include "proof.h"
 #include "proof/sample.h"
+#include "remote.h"
 #include "streams.h"
 
 namespace firkin {
@@ -141,6 +142,10 @@ void bind_loading(nb::module_& module) {
       .def_static("from_buffer",
                   [](nb::handle data, const Limits& limits) {
                     return open_file(source_from_buffer(data), limits, false);
+                  })
+      .def_static("from_download",
+                  [](nb::handle download, const Limits& limits) {
+                    return open_file(source_from_download(download), limits, false);
                   })
       .def_prop_ro("has_sample", &File::has_sample)
       .def("reopened", &File::reopened)

@@ -79,6 +79,8 @@ NB_MODULE(_core, module) {
   bind_reports(module);
   bind_migration(module);
   bind_loading(module);
+  bind_remote(module);
+  bind_commands(module);
   bind_signing(module);
   bind_proof(module);
 }

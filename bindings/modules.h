@@ -5,8 +5,10 @@
 
 namespace firkin {
 
+void bind_commands(nb::module_& module);
 void bind_loading(nb::module_& module);
 void bind_proof(nb::module_& module);
+void bind_remote(nb::module_& module);
 void bind_saving(nb::module_& module);
 void bind_signing(nb::module_& module);
 void bind_transport(nb::module_& module);

@@ -54,7 +54,7 @@ void StreamSink::commit() {
   if (nb::hasattr(stream_, "flush")) stream_.attr("flush")();
 }
 
-std::shared_ptr<Source> source_from_buffer(nb::handle data) {
+Memory memory_of(nb::handle data) {
   auto view = std::make_unique<Py_buffer>();
   checked(PyObject_GetBuffer(data.ptr(), view.get(), PyBUF_SIMPLE));
   const std::span bytes(static_cast<std::byte*>(view->buf), static_cast<std::size_t>(view->len));
@@ -63,7 +63,18 @@ std::shared_ptr<Source> source_from_buffer(nb::handle data) {
     PyBuffer_Release(held);
     delete held;
   };
-  return Source::from_memory({bytes, std::shared_ptr<Py_buffer>(view.release(), release)});
+  return {bytes, std::shared_ptr<Py_buffer>(view.release(), release)};
+}
+
+std::shared_ptr<Source> source_from_buffer(nb::handle data) {
+  return Source::from_memory(memory_of(data));
+}
+
+std::shared_ptr<nb::object> share(nb::handle object) {
+  return {new nb::object(nb::borrow(object)), [](nb::object* held) {
+            const nb::gil_scoped_acquire gil;
+            delete held;
+          }};
 }
 
 Execution interruptible() {

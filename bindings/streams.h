@@ -27,8 +27,12 @@ class StreamSink final : public Sink {
   nb::handle stream_;
 };
 
-/// Reads from any object with the buffer protocol, and keeps it alive.
+/// Borrows from any object with the buffer protocol, and keeps it alive.
+Memory memory_of(nb::handle data);
 std::shared_ptr<Source> source_from_buffer(nb::handle data);
+
+/// A reference that may be copied and dropped without the GIL.
+std::shared_ptr<nb::object> share(nb::handle object);
 
 /// Lets Ctrl-C stop work that runs without the GIL.
 Execution interruptible();

@@ -18,6 +18,7 @@ from firkin._errors import (
     IncompatibleError,
     LimitError,
     PredictionMismatchError,
+    StorageError,
     UnsavableError,
     UntrustedError,
 )
@@ -46,6 +47,7 @@ __all__ = [
     "Need",
     "PredictionMismatchError",
     "Report",
+    "StorageError",
     "UncheckedWarning",
     "UnsavableError",
     "UnsignedWarning",

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from firkin import _core, _files, _options, _reading, _trust
 from firkin._core import Limits
-from firkin._files import Readable, Writable
+from firkin._files import Readable, StorageOptions, Writable
 from firkin._findings import Report
 from firkin._options import Compress
 from firkin._preparing import prepare
@@ -28,14 +28,15 @@ def dump(
     compress: Compress = "auto",
     exclude: Exclude = (),
     sign: Sign = None,
+    storage_options: StorageOptions = None,
 ) -> Report:
-    """Save `obj` to a path or a binary file object, and report what was recreated or dropped.
+    """Save `obj` to a path, a URL or a file object, and report what was recreated or dropped.
 
-    A path is replaced in one step, so a save that fails leaves the previous file whole.
+    A path or URL is replaced in one step, so a save that fails leaves the previous file whole.
 
     Args:
         obj: A model, or anything else that follows Python's pickling protocols.
-        file: A path, or a file object that is open for writing bytes.
+        file: A path, an fsspec URL, or a file object that is open for writing bytes.
         sample: Rows that the model accepts. A few are stored with its outputs, for `load` and
             `verify` to check. None makes rows up where that is possible, and False stores none.
         metadata: JSON values to keep with the model, such as scores or a reference to its data.
@@ -43,12 +44,12 @@ def dump(
         exclude: What to save as None: paths such as "callbacks[*].batches", and classes.
         sign: None signs with your key, if you have one and the model is yours. False never signs.
             True, or a private key as a path or PEM text, signs whatever the model holds.
+        storage_options: For a URL, the options of its fsspec file system.
 
     Raises:
         UnsavableError: Something in `obj` cannot be saved. The message lists all of it.
     """
-    with _files.naming(file, "save"):
-        target = _files.target_for(file)
+    with _files.naming(file, "save"), _files.writing(file, storage_options) as target:
         prepared = prepare(obj, sample, metadata, compress, exclude, sign)
         prepared.write(target)
     prepared.warn(stacklevel=2)
@@ -82,13 +83,14 @@ def load(
     only: str | None = None,
     rename: Rename = None,
     limits: Limits | None = None,
+    storage_options: StorageOptions = None,
 ) -> Any:
-    """Load a model from a path or a binary file object.
+    """Load a model from a path, a URL or a binary file object.
 
     Nothing is imported or built until the whole file has passed its checksums and the audit.
 
     Args:
-        file: A path, or a file object, which is read from its position to its end.
+        file: A path, an fsspec URL, or a file object, which is read from its position to its end.
         trust: What may be imported and called beyond firkin's catalog: dotted names, digests of
             stored code, public keys, live classes or functions, or the `Path` of a trust file.
             `audit` says what a file needs. The keys of `firkin trust list` always count.
@@ -102,6 +104,7 @@ def load(
         rename: From the old dotted names of classes, functions or modules to their new names, or
             to the live objects. `trust` is then needed for the new names.
         limits: The budget for this load.
+        storage_options: For a URL, the options of its fsspec file system.
 
     Raises:
         UntrustedError: The model needs names that `trust` lacks. The message lists all of them.
@@ -114,7 +117,8 @@ def load(
     mapped = _options.wants_mapping(mmap, mmap_mode)
     grants = _trust.parse(trust, rename)
     with _files.naming(file, "load"):
-        return _reading.load(_files.open_file(file, limits, mapped), grants, verify, only, mapped)
+        opened = _files.open_file(file, limits, storage_options, mapped)
+        return _reading.load(opened, grants, verify, only, mapped)
 
 
 def loads(
@@ -134,7 +138,12 @@ def loads(
 
 
 def verify(
-    file: Readable, trust: Trust = (), *, rename: Rename = None, limits: Limits | None = None
+    file: Readable,
+    trust: Trust = (),
+    *,
+    rename: Rename = None,
+    limits: Limits | None = None,
+    storage_options: StorageOptions = None,
 ) -> Verification:
     """Check every byte of a file, and say whether its model gives the outputs stored with it.
 
@@ -142,7 +151,7 @@ def verify(
     """
     grants = _trust.parse(trust, rename)
     with _files.naming(file, "verify"):
-        return _reading.verify(_files.open_file(file, limits), grants)
+        return _reading.verify(_files.open_file(file, limits, storage_options), grants)
 
 
 def audit(
@@ -152,6 +161,7 @@ def audit(
     rename: Rename = None,
     ignore_signature: bool = False,
     limits: Limits | None = None,
+    storage_options: StorageOptions = None,
 ) -> Audit:
     """Say what `load` would need to be trusted with, beyond `trust`. Imports and runs nothing.
 
@@ -159,7 +169,7 @@ def audit(
     """
     grants = _trust.parse(trust, rename)
     with _files.naming(file, "audit"):
-        needs, code, signature = _files.open_file(file, limits).audit(
+        needs, code, signature = _files.open_file(file, limits, storage_options).audit(
             grants.names, grants.renames, not ignore_signature
         )
     findings = tuple(Need(need.name, need.path, need.reason, need.uses) for need in needs)
@@ -167,10 +177,12 @@ def audit(
     return Audit(findings, code, text, signature.signer or None, signature.status)
 
 
-def inspect(file: Readable, *, limits: Limits | None = None) -> Inspection:
+def inspect(
+    file: Readable, *, limits: Limits | None = None, storage_options: StorageOptions = None
+) -> Inspection:
     """Read a model's metadata, environment and structure. Imports nothing and reads no arrays."""
     with _files.naming(file, "inspect"):
-        found = _files.open_file(file, limits).inspect()
+        found = _files.open_file(file, limits, storage_options).inspect()
     description = json.loads(found.description)
     return Inspection(
         metadata=description["metadata"],

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from firkin import _core
-from firkin._errors import Error, UnsavableError
+from firkin._errors import Error, StorageError, UnsavableError
 from firkin._homes import is_installed
 
 # Looking a distribution up takes longer than saving a small model, so the usual ones are listed.
@@ -40,6 +40,8 @@ def changes(file: _core.File) -> list[str]:
     """A phrase for Python, firkin and each package whose version is not the recorded one."""
     try:
         recorded = _core.recorded_versions(file)
+    except StorageError:
+        raise
     except Error:
         return []
     return [

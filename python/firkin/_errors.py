@@ -58,6 +58,12 @@ class PredictionMismatchError(Error):
     """As `verify` gives it."""
 
 
+class StorageError(Error, OSError):
+    """The storage behind a URL failed again and again, or cannot do what is needed of it."""
+
+    __module__ = "firkin"
+
+
 class DroppedWarning(UserWarning):
     """A save left something out that is not a cache."""
 

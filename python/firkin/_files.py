@@ -1,12 +1,14 @@
-"""Turns the caller's paths and file objects into what the core reads and writes."""
+"""Turns the caller's paths, URLs and file objects into what the core reads and writes."""
 
+import contextlib
 import io
 import os
 import stat
+from collections.abc import Mapping
 from types import TracebackType
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
-from firkin._core import File, Limits
+from firkin._core import File, Limits, local_path, without_credentials
 from firkin._errors import Error, LimitError
 
 
@@ -21,23 +23,44 @@ class _Writer(Protocol):
 PathLike: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Readable: TypeAlias = PathLike | _Reader
 Writable: TypeAlias = PathLike | _Writer
+StorageOptions: TypeAlias = Mapping[str, Any] | None
 
 _PATH_TYPES = (str, bytes, os.PathLike)
 _DEFAULT_LIMITS = Limits()
 
 
-def target_for(file: Writable) -> object:
+def url_of(file: object, options: StorageOptions) -> str | None:
+    """The URL, if `file` is one that needs fsspec. Only a `str` can be."""
+    if isinstance(file, str) and "://" in file:
+        return file if local_path(os.fsencode(file)) is None else None
+    if options:
+        raise ValueError("storage_options is for a URL, which must be given as a str")
+    return None
+
+
+def writing(file: Writable, options: StorageOptions) -> contextlib.AbstractContextManager[object]:
+    """Gives what the core writes to. A URL's object is replaced when the block ends well."""
+    if url := url_of(file, options):
+        from firkin._remote.files import uploading
+
+        return uploading(url, options)
     if isinstance(file, _PATH_TYPES):
-        return _encoded(file)
+        return contextlib.nullcontext(encoded(file))
     _require_binary(file, "write", "wb")
-    return file
+    return contextlib.nullcontext(file)
 
 
-def open_file(file: Readable, limits: Limits | None, mapped: bool = False) -> File:
+def open_file(
+    file: Readable, limits: Limits | None, options: StorageOptions, mapped: bool = False
+) -> File:
+    if url := url_of(file, options):
+        from firkin._remote.files import Download
+
+        return File.from_download(Download(url, options), _checked(limits))
     if _is_content(file):
         return File.from_buffer(file, _checked(limits))
     if isinstance(file, _PATH_TYPES):
-        return File.from_path(_encoded(file), _checked(limits), mapped)
+        return File.from_path(encoded(file), _checked(limits), mapped)
     _require_binary(file, "read", "rb")
     if isinstance(file, io.BufferedIOBase | io.FileIO) and _is_plain_file(file):
         file.flush()
@@ -77,6 +100,8 @@ class naming:  # noqa: N801 - used like a function
     def _prefix(self) -> str:
         file = None if _is_content(self._file) else self._file
         name = file if isinstance(file, _PATH_TYPES) else getattr(file, "name", None)
+        if isinstance(name, str) and "://" in name:
+            return f"{without_credentials(name)}: "
         return f"{os.fsdecode(name)}: " if isinstance(name, _PATH_TYPES) else ""
 
 
@@ -88,11 +113,11 @@ def _is_content(file: object) -> bool:
     return b"\0" in file or (file.endswith(b".") and (file[0] == 0x80 or b"\n" in file))
 
 
-def _encoded(path: PathLike) -> bytes:
-    encoded = os.fsencode(path)
-    if b"\0" in encoded:
+def encoded(path: PathLike) -> bytes:
+    name = os.fsencode(path)
+    if b"\0" in name:
         raise ValueError("the path holds a zero byte")
-    return encoded
+    return local_path(name) or b"" if isinstance(path, str) and "://" in path else name
 
 
 def _checked(limits: object) -> Limits:

@@ -68,7 +68,7 @@ Status run_audit(const Request& request, const AuditRequest& options) {
     const auto [plan, signature] =
         audit_signed(open_file(path, request.limits), trust, signers, {}, may_vouch);
     const std::vector<Need>& needs = plan.needs();
-    const std::string name = printable(path, SIZE_MAX);
+    const std::string name = shown_place(path);
     if (request.json) {
       print_json(name, needs, signature);
     } else if (needs.empty()) {

@@ -61,7 +61,7 @@ Status run_code(const Request& request, const std::string& folder) {
     migration.will_replay = file.has_sample();
     migrate(graph, migration);
     const CodeListing listing = list_code(graph, request.limits);
-    const std::string name = printable(path, SIZE_MAX);
+    const std::string name = shown_place(path);
     if (listing.modules.empty()) {
       fmt::print(stderr, "{} holds no code.\n", name);
     } else if (!folder.empty()) {

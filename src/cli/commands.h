@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/places.h"
 #include "firkin/file.h"
 #include "firkin/inspect.h"
 
@@ -42,7 +43,7 @@ Status run_verify(const Request& request, const VerifyRequest& options);
 
 Trust read_trust(const TrustRequest& given);
 
-/// Opens a path, or standard input for "-". Long reads show their progress on a terminal.
+/// Opens a place. Long reads show their progress on a terminal.
 File open_file(const std::string& path, const Limits& limits);
 
 /// Runs `command` on each file. A file that fails is reported on stderr, and the rest still run.

@@ -47,8 +47,7 @@ Execution show_progress(std::string label) {
 }
 
 File open_file(const std::string& path, const Limits& limits, Execution execution) {
-  return File(path == "-" ? Source::from_descriptor(STDIN_FILENO, 0, path) : Source::open(path),
-              {limits, std::move(execution)});
+  return File(open_source(path), {limits, std::move(execution)});
 }
 
 File open_file(const std::string& path, const Limits& limits) {
@@ -60,12 +59,17 @@ std::string failure_of(const std::string& path, const std::function<void()>& wor
     work();
     return "";
   } catch (Error& error) {
-    error.set_file(printable(path, SIZE_MAX));
+    error.set_file(shown_place(path));
     return error.what();
   } catch (const IoError& error) {
     return printable(error.path(), SIZE_MAX) + ": " + error.code().message();
   } catch (const std::bad_alloc&) {
-    return printable(path, SIZE_MAX) + ": there is not enough memory to read it";
+    return shown_place(path) + ": there is not enough memory to read it";
+  } catch (const std::exception& error) {
+    const std::string name = shown_place(path) + ": ";
+    const std::string why = explain_remote(error);
+    if (why.empty()) throw;
+    return why.starts_with(name) ? why : name + why;
   }
 }
 

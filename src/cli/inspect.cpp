@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "graph/text.h"
 
 namespace firkin::cli {
 
@@ -12,7 +11,7 @@ Status run_inspect(const Request& request, const OutlineOptions& outline) {
     if (request.json) {
       fmt::print("{}\n", inspection.json());
     } else {
-      fmt::print("{}: {}\n", printable(path, SIZE_MAX), inspection.text());
+      fmt::print("{}: {}\n", shown_place(path), inspection.text());
     }
     return kFine;
   });

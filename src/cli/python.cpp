@@ -30,7 +30,7 @@ Descriptor scratch_file() {
 
 Descriptor scratch_copy(const Source& source) {
   Descriptor file = scratch_file();
-  const Memory piece = Memory::allocate(1 << 20);
+  const Memory piece = Memory::allocate(8 << 20);
   for (std::uint64_t done = 0; done < source.size();) {
     const auto bytes = piece.bytes.first(std::min(piece.bytes.size(), source.size() - done));
     source.read(done, bytes);
@@ -43,14 +43,20 @@ Descriptor scratch_copy(const Source& source) {
 
 /// The working directory leaves sys.path first: whoever made a model may have put modules beside
 /// it.
-std::string bootstrap(const char* module) {
+std::string bootstrap(const char* module, const std::string& if_missing) {
   return fmt::format(
       "import sys\n"
       "sys.path[:] = [folder for folder in sys.path if folder]\n"
       "try: from firkin.{} import main\n"
-      "except ImportError: sys.exit({})\n"
+      "except ImportError: {}\n"
       "main()\n",
-      module, kNoPackage);
+      module, if_missing);
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> argv(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+  return argv;
 }
 
 }  // namespace
@@ -67,10 +73,10 @@ std::string find_python() {
 std::optional<std::string> run_python(const std::string& python, const char* module,
                                       const std::vector<std::string>& arguments,
                                       const Source* input) {
-  std::vector<std::string> words{python, "-c", bootstrap(module)};
+  std::vector<std::string> words{python, "-c",
+                                 bootstrap(module, fmt::format("sys.exit({})", kNoPackage))};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<char*> argv(words.size() + 1);
-  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+  const std::vector<char*> argv = pointers_to(words);
 
   const Descriptor result = scratch_file();
   const Descriptor fed = input != nullptr ? scratch_copy(*input) : Descriptor();
@@ -96,6 +102,19 @@ std::optional<std::string> run_python(const std::string& python, const char* mod
   std::string text(written->size(), '\0');
   written->read(0, std::as_writable_bytes(std::span(text)));
   return text;
+}
+
+void hand_over(const std::vector<std::string>& words) {
+  constexpr const char* kAdvice =
+      "a URL needs a Python that has firkin and fsspec; name one in FIRKIN_PYTHON.";
+  const std::string python = find_python();
+  const std::string give_up =
+      fmt::format("print('firkin: {}', file=sys.stderr); sys.exit(2)", kAdvice);
+  std::vector<std::string> all{python, "-c", bootstrap("_remote.command", give_up)};
+  all.insert(all.end(), words.begin() + 1, words.end());
+  fmt::print(stderr, "Handing over to Python ({}) for the URL.\n", printable(python, SIZE_MAX));
+  execvp(python.c_str(), pointers_to(all).data());
+  throw Error(kAdvice);
 }
 
 }  // namespace firkin::cli

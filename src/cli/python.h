@@ -18,4 +18,7 @@ std::optional<std::string> run_python(const std::string& python, const char* mod
                                       const std::vector<std::string>& arguments,
                                       const Source* input);
 
+/// Replaces this process with Python, which runs the same command line with access to URLs.
+[[noreturn]] void hand_over(const std::vector<std::string>& words);
+
 }  // namespace firkin::cli

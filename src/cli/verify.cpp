@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
@@ -48,12 +47,14 @@ Json unchecked(const std::string& why) {
   return {{"status", "unchecked"}, {"detail", "unchecked: " + why}, {"passed", true}};
 }
 
-/// Python reads the very bytes that were examined if they came from a pipe, and else the path.
+/// Python reads the very bytes that were examined if they came from a pipe or a URL, and else the
+/// path.
 Json replay(const std::string& path, const Source& source, const Request& request,
             const VerifyRequest& options) {
   struct stat status{};
-  const bool by_path = path != "-" && !path.starts_with("/dev/") && !path.starts_with("/proc/") &&
-                       stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  const bool by_path = path != "-" && !is_url(path) && !path.starts_with("/dev/") &&
+                       !path.starts_with("/proc/") && stat(path.c_str(), &status) == 0 &&
+                       S_ISREG(status.st_mode);
   Json limits;
   for (const auto& [name, field] : kLimitFields) limits[name] = request.limits.*field;
   std::vector<std::string> arguments{by_path ? path : "-", limits.dump(), options.trust.trust_file};
@@ -80,8 +81,7 @@ Json replay(const std::string& path, const Source& source, const Request& reques
 Status run_verify(const Request& request, const VerifyRequest& options) {
   const Signers signers = Signers::of_user(read_trust(options.trust));
   return for_each_file(request, [&](const std::string& path) {
-    const auto source =
-        path == "-" ? Source::from_descriptor(STDIN_FILENO, 0, path) : Source::open(path);
+    const auto source = open_source(path);
     const Soundness found = examine(source, request.limits, signers);
     const bool intact = found.damage.empty();
     Json report = !intact             ? unchecked("the file is damaged")
@@ -89,7 +89,7 @@ Status run_verify(const Request& request, const VerifyRequest& options) {
                   : options.no_replay ? unchecked("--no-replay was given")
                                       : replay(path, *source, request, options);
     const bool passed = intact && report["passed"] == true;
-    const std::string name = printable(path, SIZE_MAX);
+    const std::string name = shown_place(path);
     if (request.json) {
       const std::string signer = found.signature.signer();
       const bool known = intact || found.signature.status == Signature::Status::Broken;

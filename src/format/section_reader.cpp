@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/prefetching.h"
 #include "format/signature_section.h"
 #include "format/workers.h"
 #include "graph/byte_io.h"
@@ -160,7 +161,9 @@ void SectionReader::run(const std::vector<Job>& jobs, bool decode) const {
 
   // Two threads that touch a fresh huge page together would each have one cleared. So when there is
   // plenty for all to do, one thread takes all of the chunks that start in a page.
-  const bool plenty = total / threads >= 8 * kHugePage;
+  const auto* remote = dynamic_cast<const PrefetchingSource*>(source_.get());
+  if (remote != nullptr && !remote->is_remote()) remote = nullptr;
+  const bool plenty = remote == nullptr && total / threads >= 8 * kHugePage;
   std::vector<std::span<const Job>> batches;
   for (const Job& job : jobs) {
     const std::uint64_t offset = job.chunk->section_offset;
@@ -171,15 +174,25 @@ void SectionReader::run(const std::vector<Job>& jobs, bool decode) const {
     batches.back() = {batches.back().data(), &job + 1};
   }
 
+  std::size_t first = 0;
   const auto work = [&](std::size_t number) {
-    for (const Job& job : batches[number]) process(job, decode);
+    for (const Job& job : batches[first + number]) process(job, decode);
   };
   std::uint64_t done = 0;
   const auto finish = [&](std::size_t number) {
-    for (const Job& job : batches[number]) done += job.chunk->size;
+    for (const Job& job : batches[first + number]) done += job.chunk->size;
     if (options_.execution.progress) options_.execution.progress(done, total);
   };
-  run_jobs(batches.size(), threads, batches.size(), work, finish);
+  if (remote == nullptr) return run_jobs(batches.size(), threads, batches.size(), work, finish);
+
+  std::vector<PrefetchingSource::Range> ranges;
+  ranges.reserve(jobs.size());
+  for (const auto& [chunk, out] : jobs)
+    ranges.push_back({chunk->file_offset - chunk->padding, chunk->padding + chunk->stored_size});
+  for (std::size_t ready = 0; first < jobs.size(); first += ready) {
+    ready = remote->prepare(std::span(ranges).subspan(first));
+    run_jobs(ready, threads, ready, work, finish);
+  }
 }
 
 }  // namespace firkin

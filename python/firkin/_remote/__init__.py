@@ -1,0 +1,1 @@
+"""Files and stores behind fsspec URLs. Nothing imports this until it meets such a URL."""

@@ -1,0 +1,37 @@
+#pragma once
+#include <exception>
+#include <memory>
+#include <string>
+
+#include "firkin/io.h"
+#include "firkin/storage.h"
+
+// A place is a path, an fsspec URL, or "-" for standard input or output.
+
+namespace firkin::cli {
+
+/// Access to URLs, which only Python has.
+class Urls {
+ public:
+  virtual ~Urls() = default;
+
+  virtual std::shared_ptr<Source> open(const std::string& url) const = 0;
+  virtual std::unique_ptr<Sink> create(const std::string& url) const = 0;
+  virtual std::shared_ptr<Storage> storage(const std::string& url) const = 0;
+  /// The message of a failure that came from one of these, and nothing for any other.
+  virtual std::string explain(const std::exception& error) const = 0;
+};
+
+/// Serves the rest of the command.
+void use_urls(const Urls* urls);
+
+bool is_url(const std::string& place);
+/// Safe to print, and free of credentials.
+std::string shown_place(const std::string& place);
+
+std::shared_ptr<Source> open_source(const std::string& place);
+std::unique_ptr<Sink> create_sink(const std::string& place);
+/// As `Urls::explain`.
+std::string explain_remote(const std::exception& error);
+
+}  // namespace firkin::cli

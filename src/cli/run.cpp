@@ -1,0 +1,147 @@
+#include "cli/run.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+
+#include "cli/commands.h"
+#include "cli/convert.h"
+#include "cli/keys.h"
+#include "cli/python.h"
+#include "firkin/version.h"
+#include "format/url.h"
+
+namespace firkin::cli {
+namespace {
+
+std::string limit_names() {
+  std::string names;
+  for (const auto& [name, field] : kLimitFields)
+    names.append(names.empty() ? "" : ", ").append(name);
+  return names;
+}
+
+void set_limit(Limits& limits, std::string_view setting) {
+  const std::size_t equals = std::min(setting.find('='), setting.size());
+  for (const auto& [name, field] : kLimitFields) {
+    if (setting.substr(0, equals) != name || equals == setting.size()) continue;
+    const auto parsed = std::from_chars(setting.begin() + equals + 1, setting.end(), limits.*field);
+    if (parsed.ec == std::errc() && parsed.ptr == setting.end()) return;
+  }
+  throw CLI::ValidationError("--limit takes NAME=NUMBER, where NAME is one of " + limit_names());
+}
+
+CLI::App* add_command(CLI::App& app, const char* name, const char* purpose, Request& request) {
+  CLI::App* command = app.add_subcommand(name, purpose);
+  command->add_option("file", request.files, "Model files or URLs, or - for standard input")
+      ->required();
+  command->add_flag("--json", request.json, "Write one JSON object for each file");
+  const auto set_limits = [&request](const std::vector<std::string>& settings) {
+    for (const std::string& setting : settings) set_limit(request.limits, setting);
+  };
+  command
+      ->add_option_function<std::vector<std::string>>("--limit", set_limits,
+                                                      "Change one of: " + limit_names())
+      ->type_name("NAME=NUMBER")
+      ->allow_extra_args(false);
+  return command;
+}
+
+void add_trust_options(CLI::App& command, TrustRequest& trust) {
+  command.add_option("--trust", trust.names, "Take this name, digest or public key as trusted")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--trust-file", trust.trust_file, "Take all that is in this file as trusted")
+      ->type_name("FILE");
+}
+
+int dispatch(const std::vector<std::string>& words, bool has_urls) {
+  CLI::App app("Looks at saved models, and runs nothing in them that you did not trust.", "firkin");
+  app.set_version_flag("--version", "firkin " + std::string(version()));
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Exit status: 0 fine, 1 the check found something, 2 wrong use or an unreadable file.");
+
+  Request request;
+  OutlineOptions outline;
+  bool everything = false;
+  CLI::App* inspect =
+      add_command(app, "inspect", "Show a model's versions, metadata and structure", request);
+  inspect->add_option("--depth", outline.depth, "Levels of the structure to show")
+      ->capture_default_str();
+  inspect->add_flag("--all", everything, "Show every member of long lists and dicts");
+
+  AuditRequest auditing;
+  CLI::App* audit =
+      add_command(app, "audit", "Say what a model needs to be trusted with to load", request);
+  add_trust_options(*audit, auditing.trust);
+  audit->add_flag("--ignore-signature", auditing.ignore_signature,
+                  "List what a file would need if it were unsigned");
+  audit->add_option("--write-trust", auditing.write_trust, "Draft a trust file for review")
+      ->type_name("FILE");
+
+  std::string folder;
+  CLI::App* code = add_command(app, "code", "Print the code that is stored in a model", request);
+  code->add_option("-o,--extract", folder, "Write one file for each module into a new folder")
+      ->type_name("FOLDER");
+
+  ConvertRequest conversion;
+  CLI::App* convert =
+      add_command(app, "convert", "Rewrite pickle and joblib files as firkin files", request);
+  convert->get_option("file")->description("Files or folders; the second of two is the output");
+  convert->add_option("-o,--output", conversion.output, "A file or folder; else beside each input")
+      ->type_name("PATH");
+  convert->add_flag("--force", conversion.force, "Replace firkin files that exist");
+  convert->add_option("--compress", conversion.compress, "As for firkin.dump")
+      ->check(CLI::IsMember({"auto", "none", "max"}));
+
+  VerifyRequest verifying;
+  CLI::App* verify = add_command(
+      app, "verify", "Check a file's checksums and signature, and replay its predictions", request);
+  add_trust_options(*verify, verifying.trust);
+  verify->add_flag("--no-replay", verifying.no_replay, "Do not start Python or load the model");
+
+  std::function<Status()> key_command;
+  add_key_commands(app, key_command);
+
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend() - 1));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kFine : kUnusable;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return kUnusable;
+  }
+  if (key_command) return key_command();
+  for (std::string& file : request.files) file = local_path(file).value_or(file);
+  const bool needs_urls = std::ranges::any_of(request.files, is_url);
+  if (convert->parsed() && (needs_urls || is_url(conversion.output))) {
+    throw Error(
+        "convert takes paths. For a URL, copy the file here first, or use `firkin store put`.");
+  }
+  if (needs_urls && !has_urls) hand_over(words);
+  if (everything) outline.width = SIZE_MAX;
+  if (inspect->parsed()) return run_inspect(request, outline);
+  if (convert->parsed()) return run_convert(request, conversion);
+  if (code->parsed()) return run_code(request, folder);
+  return audit->parsed() ? run_audit(request, auditing) : run_verify(request, verifying);
+}
+
+}  // namespace
+
+int run(const std::vector<std::string>& words, const Urls* urls) {
+  use_urls(urls);
+  try {
+    const int status = dispatch(words, urls != nullptr);
+    if (std::fflush(stdout) == 0) return status;
+    std::perror("firkin: cannot write the result");
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "firkin: %s\n", error.what());
+  }
+  return kUnusable;
+}
+
+}  // namespace firkin::cli
