@@ -11,6 +11,7 @@ from firkin._api import audit, dump, dumps, inspect, load, loads, verify
 from firkin._core import Limits
 from firkin._core import version as __version__
 from firkin._errors import (
+    AssignmentError,
     CodeChangedWarning,
     CorruptFileError,
     DroppedWarning,
@@ -29,9 +30,11 @@ from firkin._registry import register
 from firkin._reports import Audit, Inspection, Need
 from firkin._signing import UnsignedWarning
 from firkin._transport import clone
+from firkin._values import assign, freeze, values
 from firkin._verification import Comparison, UncheckedWarning, Verification
 
 __all__ = [
+    "AssignmentError",
     "Audit",
     "CodeChangedWarning",
     "Comparison",
@@ -54,15 +57,18 @@ __all__ = [
     "UntrustedError",
     "Verification",
     "__version__",
+    "assign",
     "audit",
     "clone",
     "dump",
     "dumps",
     "explain",
+    "freeze",
     "inspect",
     "load",
     "loads",
     "register",
+    "values",
     "verify",
 ]
 

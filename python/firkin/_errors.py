@@ -64,6 +64,12 @@ class StorageError(Error, OSError):
     __module__ = "firkin"
 
 
+class AssignmentError(Error, ValueError):
+    """The values do not fit the model. Nothing was changed."""
+
+    __module__ = "firkin"
+
+
 class DroppedWarning(UserWarning):
     """A save left something out that is not a cache."""
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Carry: TypeAlias = Callable[[type], Callable[[Any], bool] | None]
+Substitute: TypeAlias = Callable[[type], Callable[[Any], object] | None]
 
 _CARRIED = "firkin_carried"
 _DESCRIPTION = b'{"environment":{},"metadata":{}}'
@@ -33,11 +34,16 @@ def clone(obj: T, *, exclude: Exclude = ()) -> T:
     Classes, modules and globals are shared with the original. A closure is copied, so a lambda
     that refers to the model refers to the copy.
     """
-    saving = _Cloning(exclude)
+    return copy_with(obj, exclude=exclude)
+
+
+def copy_with(obj: T, substitute: Substitute | None = None, exclude: Exclude = ()) -> T:
+    """A clone in which `substitute` may give, for a class, what to put in place of an instance."""
+    saving = _Cloning(exclude, substitute)
     capture, report = _findings.capture_whole(obj, saving)
     data = capture.write(None, _core.Compression.NONE, _DESCRIPTION)
     del capture
-    report.warn(stacklevel=2)
+    report.warn(stacklevel=3)
     copy: T = _core.unpack(data, _Unpacking(saving.carried, borrowed=False))
     return copy
 
@@ -89,6 +95,17 @@ class _Kept:
 
 
 class _Cloning(_Carrying):
+    def __init__(self, exclude: Exclude, substitute: Substitute | None) -> None:
+        super().__init__(exclude)
+        self._substitute = substitute
+        self.intercepts |= substitute is not None
+
+    def interceptor_for(self, cls: type) -> Saver | None:
+        stand_in = self._substitute(cls) if self._substitute else None
+        if stand_in is None:
+            return super().interceptor_for(cls)
+        return lambda obj: None if (other := stand_in(obj)) is None else self.carry(other)
+
     def saver_for(self, cls: type) -> Saver | None:
         if cls is _Kept:
             return lambda kept: self.carry(kept.value)

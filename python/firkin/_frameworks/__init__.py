@@ -7,12 +7,13 @@ import contextlib
 import functools
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
     import numpy as np
 
+T = TypeVar("T")
 Array: TypeAlias = "np.ndarray[Any, Any]"
 
 # From a top-level module to the file here.
@@ -22,7 +23,14 @@ _FILES = {
     **dict.fromkeys(("tensorflow", "tensorflow_probability", "gpflow"), "tensorflow"),
     **dict.fromkeys(("jax", "jaxlib", "flax"), "jax"),
     "pytensor": "pytensor",
+    "sklearn": "sklearn",
 }
+
+
+class Learned(NamedTuple):
+    """A part in which Python's numbers and texts are values too, and whose arrays are replaced."""
+
+    value: object
 
 
 class Variable(ABC):
@@ -51,7 +59,22 @@ class Framework:
         """What `obj` holds, each with the step to it, such as ".weight" or ".layers[0]".
 
         The steps must be the same for two models that the same code built, so none may hold a
-        generated name. A part may be a `Variable`. None means the object's attributes or items.
+        generated name. A part may be a `Variable` or `Learned`. None means the object's attributes
+        or items.
+        """
+        return None
+
+    def replaced(self, obj: Any, changes: Mapping[str, object]) -> object:
+        """A new `obj` with these parts, by their steps; or None to set its attributes or items.
+
+        It must leave `obj` as it is, since it is also called to find out whether it would fail.
+        """
+        return None
+
+    def adopt(self, obj: Any, values: Mapping[str, Array]) -> Callable[[], None] | None:
+        """Is offered the values under `obj` that it has no place for yet, by their paths from it.
+
+        Returns what creates them, having changed nothing, or raises ValueError with the reason.
         """
         return None
 
@@ -87,3 +110,9 @@ def frameworks_of(cls: type) -> tuple[Framework, ...]:
         for file in dict.fromkeys(files)
         if file
     )
+
+
+def ask(obj: object, question: Callable[[Framework], T | None]) -> T | None:
+    """The first answer from the frameworks of `obj`."""
+    answers = map(question, frameworks_of(type(obj)))  # type: ignore[arg-type]
+    return next((answer for answer in answers if answer is not None), None)
