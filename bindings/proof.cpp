@@ -76,6 +76,16 @@ nb::tuple copy_part(const Capture& capture, std::string_view path, bool with_tru
   return build_copy(plan, builder);
 }
 
+std::vector<std::string> find_captured_models(const Capture& capture, nb::handle is_model) {
+  if (is_model.is_none()) return find_models(capture.graph(), {});
+  std::unordered_map<NodeId, nb::handle> live;
+  for (const auto& [id, object] : capture.objects()) live.emplace(id, object);
+  return find_models(capture.graph(), [&](NodeId id) {
+    const auto found = live.find(id);
+    return found != live.end() && nb::cast<bool>(is_model(found->second));
+  });
+}
+
 }  // namespace
 
 nb::tuple build_copy(const Plan& plan, Builder& builder) {
@@ -96,12 +106,7 @@ nb::tuple build_copy(const Plan& plan, Builder& builder) {
 }
 
 void bind_proof(nb::module_& module) {
-  module.def(
-      "find_models",
-      [](const Capture& capture, bool libraries_only) {
-        return find_models(capture.graph(), libraries_only);
-      },
-      "capture"_a, "libraries_only"_a);
+  module.def("find_models", find_captured_models, "capture"_a, "is_model"_a.none());
   module.def("copy_part", copy_part);
   module.def("encode_sample", [](const Capture& capture) {
     if (!capture.is_whole()) throw UnsavableError("the sample cannot be saved.");

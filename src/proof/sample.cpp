@@ -44,7 +44,8 @@ bool leads_to(const Graph& graph, const std::string& path, NodeId id) {
 
 }  // namespace
 
-std::vector<std::string> find_models(const Graph& graph, bool libraries_only) {
+std::vector<std::string> find_models(const Graph& graph,
+                                     const std::function<bool(NodeId)>& is_model) {
   // Larger containers hold data, and looking through them would slow down every save.
   constexpr std::size_t kLargestContainer = 2048;
   constexpr std::size_t kMostVisited = 4096;
@@ -54,7 +55,8 @@ std::vector<std::string> find_models(const Graph& graph, bool libraries_only) {
   for (std::size_t next = 0; next < queue.size() && paths.size() < kMostChecks; ++next) {
     const auto [id, path] = queue[next];
     const Kind kind = graph.kind(id);
-    if (is_from_a_model_library(graph, id) || (!libraries_only && is_foreign(graph, id))) {
+    if (is_from_a_model_library(graph, id) ||
+        (is_model && (is_foreign(graph, id) || (kind == Kind::Object && is_model(id))))) {
       if (leads_to(graph, path, id)) paths.push_back(path);
     } else if ((kind == Kind::List || kind == Kind::Tuple || kind == Kind::Dict) &&
                graph.children(id).size() <= kLargestContainer && queue.size() < kMostVisited &&

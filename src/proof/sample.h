@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -14,8 +15,10 @@ namespace firkin {
 inline constexpr std::size_t kMostChecks = 8;
 
 /// The paths, for `select`, of the root or else of the first few models in its lists, tuples and
-/// dicts. With `libraries_only`, just those of the libraries for which rows can be made up.
-std::vector<std::string> find_models(const Graph& graph, bool libraries_only);
+/// dicts. Without `is_model`, just those of the libraries for which rows can be made up. With it,
+/// also what is not in the catalog, and the listed objects that it picks.
+std::vector<std::string> find_models(const Graph& graph,
+                                     const std::function<bool(NodeId)>& is_model);
 
 /// Whether the root is an object, function or class that is not in the catalog.
 bool has_foreign_root(const Graph& graph);

@@ -85,6 +85,10 @@ class Framework:
     def freeze(self, obj: Any) -> None:
         """Is called for each object of a frozen copy, to stop training from changing it."""
 
+    def sealed(self, obj: Any) -> object:
+        """What to wrap a model of a frozen copy in, unless it is inside one that is wrapped."""
+        return None
+
     def methods(self, model: Any) -> tuple[str, ...] | None:
         """Which of "predict", "predict_f", "predict_y" and "__call__" take sample rows.
 
@@ -116,3 +120,9 @@ def ask(obj: object, question: Callable[[Framework], T | None]) -> T | None:
     """The first answer from the frameworks of `obj`."""
     answers = map(question, frameworks_of(type(obj)))  # type: ignore[arg-type]
     return next((answer for answer in answers if answer is not None), None)
+
+
+def as_numpy(value: object) -> Any:
+    """The content of a framework's tensor or variable. Anything else is returned as it is."""
+    variable = ask(value, lambda framework: framework.variable(value))
+    return value if variable is None else variable.read()

@@ -13,11 +13,13 @@ import numpy as np
 from firkin._frameworks import Array, Framework, Learned
 from firkin._proof import calling, synthetic
 from firkin._values.contents import attribute_step
+from firkin._values.possible import require_possible
 
-# Caches, and records of the fit that are as long as it happened to take. No answer depends on them.
+# Caches, and records of how a fit went, whose shapes vary. No answer depends on them.
 _NOT_VALUES = frozenset(
     (
         *("loss_curve_", "validation_scores_", "lower_bounds_", "costs_", "loglike_"),
+        "cv_results_",
         *("_stop_words_id", "_sklearn_output_config", "_metadata_request"),
     )
 )
@@ -31,6 +33,9 @@ class Sklearn(Framework):
     def parts(self, obj: Any) -> Iterator[tuple[str, object]] | None:
         if not calling.is_a(obj, "sklearn", "BaseEstimator"):
             return None
+        if calling.is_a(obj, "sklearn", "FrozenEstimator"):
+            # It passes attributes through, so a frozen model has the paths of its source.
+            return iter([("", obj.estimator)])
         settings = _parameters(obj)
         return (
             (attribute_step(name), value if name in settings else Learned(value))
@@ -42,11 +47,25 @@ class Sklearn(Framework):
     def adopt(self, obj: Any, values: Mapping[str, Array]) -> Callable[[], None] | None:
         if not calling.is_a(obj, "sklearn", "BaseEstimator") or _is_fitted(obj):
             return None
+        # What lies under a parameter, such as a pipeline's steps, is another estimator's to make.
+        if any(re.split(r"\W", path)[1] in _parameters(obj) for path in values):
+            return None
         attributes = _attributes(obj, values)
         trial = copy.copy(obj)
         vars(trial).update(copy.deepcopy(attributes))
         _require_working(trial)
         return lambda: vars(obj).update(attributes)
+
+    def sealed(self, obj: Any) -> object:
+        if not calling.is_a(obj, "sklearn", "BaseEstimator") or not hasattr(obj, "fit"):
+            return None
+        if calling.is_a(obj, "sklearn", "FrozenEstimator"):
+            return obj
+        try:
+            from sklearn.frozen import FrozenEstimator
+        except ImportError:
+            return None
+        return FrozenEstimator(obj)
 
 
 def _parameters(estimator: Any) -> set[str]:
@@ -96,9 +115,7 @@ def _names_in_methods(cls: type) -> Iterator[str]:
 
 def _require_working(estimator: Any) -> None:
     """A value that is missing or has the wrong shape shows when the estimator is used."""
-    from firkin._values.assigning import _require_possible
-
-    _require_possible(estimator)
+    require_possible(estimator)
     methods = calling.methods_of(calling.Copy(estimator, False, []))
     why = "no rows can be made up to check the values with"
     with calling.steady():

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from firkin._frameworks import Framework, frameworks_of
+
 _USUAL = ("predict", "predict_proba", "decision_function", "score_samples", "transform")
 _OTHERWISE = ("kneighbors", "mahalanobis", "__call__")
-# A file can make firkin call no method but these.
-METHODS = (*_USUAL, *_OTHERWISE)
 
 
 class Copy(NamedTuple):
@@ -36,7 +36,26 @@ def is_a(value: object, package: str, *names: str) -> bool:
     )
 
 
-def may_call(copy: Copy) -> bool:
+def is_of_a_framework(model: object) -> bool:
+    return _framework_of(model) is not None
+
+
+def _framework_of(model: object) -> tuple[Framework, tuple[str, ...]] | None:
+    """The one that calls this model, and the methods that it allows."""
+    for framework in frameworks_of(type(model)):  # type: ignore[arg-type]
+        if (methods := framework.methods(model)) is not None:
+            return framework, methods
+    return None
+
+
+def allowed_methods(copy: Copy) -> tuple[str, ...]:
+    """A file can make firkin call no method but these."""
+    if found := _framework_of(copy.model):
+        return found[1]
+    return (*_USUAL, *_OTHERWISE) if _may_call(copy) else ()
+
+
+def _may_call(copy: Copy) -> bool:
     """Other listed types have methods of the same names, and `DataFrame.transform` runs any."""
     model = copy.model
     return (
@@ -48,14 +67,18 @@ def may_call(copy: Copy) -> bool:
 
 
 def methods_of(copy: Copy) -> list[str]:
-    if not may_call(copy):
+    if found := _framework_of(copy.model):
+        return list(found[1])
+    if not _may_call(copy):
         return []
     usual = [name for name in _USUAL if hasattr(copy.model, name)]
     return usual or [name for name in _OTHERWISE if hasattr(copy.model, name)]
 
 
 def call(model: Any, method: str, rows: Any) -> Any:
-    """A framework whose models are not simply called with rows gets a case here."""
+    if found := _framework_of(model):
+        with found[0].steady():
+            return found[0].call(model, method, rows)
     if is_a(model, "xgboost", "Booster"):
         matrix = sys.modules["xgboost"].DMatrix(_no_path(rows), enable_categorical=True, nthread=1)
         return model.predict(matrix, validate_features=hasattr(rows, "columns"))

@@ -65,6 +65,9 @@ def _compare(check: Check, model: Any, method: str) -> Comparison:
 
 
 def _narrowest_float(rows: Any) -> int:
+    if isinstance(rows, tuple | list | dict):
+        inputs = rows.values() if isinstance(rows, dict) else rows
+        return min((_narrowest_float(x) for x in inputs if hasattr(x, "dtype")), default=8)
     dtypes = rows.dtypes if hasattr(rows, "columns") else [getattr(rows, "dtype", None)]
     floats = [each for each in dtypes if isinstance(each, np.dtype) and each.kind == "f"]
     # Nothing computes in half precision merely because its input is.

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from firkin._frameworks import as_numpy
 from firkin._proof.table import Array
 
 # By the bytes in a float: the share of a column's largest value that counts as rounding.
@@ -27,6 +28,7 @@ class Gap(NamedTuple):
 
 def parts_of(output: Any) -> list[Any]:
     """Arrays of numbers or text, and sparse matrices, whichever containers a release returns."""
+    output = as_numpy(output)
     if isinstance(output, Mapping):
         output = [output[key] for key in sorted(output, key=str)]
     if isinstance(output, list | tuple) and not all(map(np.isscalar, output)):
@@ -34,6 +36,8 @@ def parts_of(output: Any) -> list[Any]:
     if hasattr(output, "tocoo"):
         return [output]
     cells = np.array(output, object if isinstance(output, list | tuple) else None, ndmin=1)
+    if cells.dtype.type.__module__ == "ml_dtypes":
+        return [cells.astype(np.float32)]
     if cells.dtype.kind in "biufc":
         return [cells]
     if cells.dtype.kind != "O":

@@ -33,9 +33,9 @@ def record(sample: object, capture: _core.Capture, borrowed: bool) -> bytes:
         except Error as error:
             raise _UnfitError(f"no copy could be made to call ({error})") from error
 
-    paths = _core.find_models(capture, libraries_only=sample is None)
+    paths = _core.find_models(capture, None if sample is None else calling.is_of_a_framework)
     copiers = {path: functools.partial(copier, path) for path in paths}
-    return _made_up(copiers) if sample is None else _given(few_of(sample), copiers)
+    return _made_up(copiers) if sample is None else _given(sample, copiers)
 
 
 def _made_up(copiers: Mapping[str, Callable[[], Copy]]) -> bytes:
@@ -50,10 +50,10 @@ def _made_up(copiers: Mapping[str, Callable[[], Copy]]) -> bytes:
     return b""
 
 
-def _given(rows: Rows, copiers: Mapping[str, Callable[[], Copy]]) -> bytes:
+def _given(sample: object, copiers: Mapping[str, Callable[[], Copy]]) -> bytes:
     """A check for each part that accepts the caller's rows. One of them must."""
     try:
-        _encoded([Check("", rows, {})])
+        _encoded([Check("", few_of(sample), {})])
     except Error as error:
         raise _refusal(
             "its rows must be plain data, such as an array, a DataFrame or a list of texts"
@@ -63,7 +63,7 @@ def _given(rows: Rows, copiers: Mapping[str, Callable[[], Copy]]) -> bytes:
     with calling.steady():
         for path, copier in copiers.items():
             try:
-                found.append(_given_check(path, copier, rows))
+                found.append(_given_check(path, copier, sample))
             except _UnfitError as error:
                 failure = error
     if not found:
@@ -102,8 +102,9 @@ def _made_up_check(path: str, copier: Callable[[], Copy]) -> Check:
     return second_best
 
 
-def _given_check(path: str, copier: Callable[[], Copy], rows: Rows) -> Check:
+def _given_check(path: str, copier: Callable[[], Copy], sample: object) -> Check:
     copy = copier()
+    rows = few_of(sample, as_inputs=calling.is_of_a_framework(copy.model))
     methods = calling.methods_of(copy)
     if not methods:
         raise _UnfitError(f"model{path} has no method such as predict or transform")

@@ -41,7 +41,7 @@ def replay(file: _core.File, build: Callable[[str], Any], only: str = "") -> Ver
             if type(error) is Error:
                 raise _malformed() from error
             raise
-        if not calling.may_call(copy) or not check.outputs.keys() <= set(calling.METHODS):
+        if not check.outputs.keys() <= set(calling.allowed_methods(copy)):
             return Verification((), "it asks for a call that this firkin does not make")
         with calling.steady():
             comparisons += checks.compare(check, copy.model)
@@ -65,7 +65,8 @@ def _parsed(entry: Any) -> Check:
         isinstance(check.path, str)
         and check.path.isprintable()
         and (
-            isinstance(check.rows.data, list | dict) or bool(getattr(check.rows.data, "shape", ()))
+            isinstance(check.rows.data, list | tuple | dict)
+            or bool(getattr(check.rows.data, "shape", ()))
         )
         and isinstance(check.outputs, dict)
         and all(isinstance(parts, list) and parts for parts in check.outputs.values())

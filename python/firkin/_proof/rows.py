@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from firkin._frameworks import as_numpy
+
 MOST_ROWS = 32
 
 
@@ -23,8 +25,17 @@ class Rows(NamedTuple):
         return pd.DataFrame(data)
 
 
-def few_of(sample: Any) -> Rows:
-    """At most `MOST_ROWS` of the caller's rows, evenly spaced, since data is often sorted."""
+def few_of(sample: Any, as_inputs: bool = False) -> Rows:
+    """At most `MOST_ROWS` of the caller's rows, evenly spaced, since data is often sorted.
+
+    With `as_inputs`, a tuple or list of arrays is a network's several inputs, and not its rows.
+    """
+    if as_inputs and isinstance(sample, list | tuple):
+        inputs = [as_numpy(each) for each in sample]
+        if inputs and all(getattr(each, "shape", ()) for each in inputs):
+            if len({each.shape[0] for each in inputs}) == 1:
+                inputs = [_thinned(each) for each in inputs]
+            return Rows("value", inputs if isinstance(sample, list) else tuple(inputs))
     if type(sample).__module__.startswith("polars") and hasattr(sample, "columns"):
         return Rows("frame", {name: _thinned(sample[name].to_numpy()) for name in sample.columns})
     if isinstance(sample, dict):
@@ -33,6 +44,7 @@ def few_of(sample: Any) -> Rows:
 
 
 def _thinned(rows: Any) -> Any:
+    rows = as_numpy(rows)
     if not isinstance(rows, list | tuple) and not getattr(rows, "shape", ()):
         raise TypeError(
             "sample takes rows as the model does, such as an array, a DataFrame or a list of "
@@ -43,7 +55,7 @@ def _thinned(rows: Any) -> Any:
         raise ValueError("sample has no rows; pass at least one, or sample=False")
     kept = np.linspace(0, count - 1, min(count, MOST_ROWS)).astype(int)
     if isinstance(rows, list | tuple):
-        return [rows[i] for i in kept]
+        return [as_numpy(rows[i]) for i in kept]
     if hasattr(rows, "iloc"):
         return rows.iloc[kept]
     if hasattr(rows, "tocsr"):

@@ -1,49 +1,17 @@
 """Checks values against a live model, and only then writes them."""
 
-import contextlib
-import copy
 import difflib
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from firkin import _api
-from firkin._errors import AssignmentError, CorruptFileError, Error
-from firkin._frameworks import Array, Variable, ask, frameworks_of
+from firkin._frameworks import Array, Variable, as_numpy, ask, frameworks_of
+from firkin._values.faults import MOST_LISTED, Faults
 from firkin._values.places import Place, variables_in, walk
 from firkin._values.plain import Replaced
-
-_MOST_LISTED = 12
-
-
-class _Faults:
-    def __init__(self) -> None:
-        self._found: list[str] = []
-
-    def add(self, path: str, why: str) -> None:
-        self._found.append(f"model{path}: {why}")
-
-    @contextlib.contextmanager
-    def at(self, path: str) -> Iterator[None]:
-        try:
-            yield
-        except (ValueError, TypeError, OverflowError, CorruptFileError) as error:
-            self.add(path, str(error).rstrip("."))
-
-    def raise_any(self) -> None:
-        if not self._found:
-            return
-        lines = self._found[:_MOST_LISTED]
-        if more := len(self._found) - len(lines):
-            lines.append(f"and {more} more")
-        raise AssignmentError(
-            "the values do not fit the model, so nothing was changed:\n  "
-            + "\n  ".join(lines)
-            + "\nBuild the model with the code and settings that the values came from; "
-            "firkin.values(model) shows what it takes."
-        )
+from firkin._values.replacing import carry_up
 
 
 def assign_values(obj: object, values: Mapping[str, Any], partial: bool) -> Any:
@@ -51,7 +19,7 @@ def assign_values(obj: object, values: Mapping[str, Any], partial: bool) -> Any:
         raise TypeError("values must map paths to arrays, as firkin.values(model) does")
     places = walk(obj)
     variables = variables_in(places)
-    faults = _Faults()
+    faults = Faults()
     arrays: dict[str, Array] = {}
     for path, value in values.items():
         with faults.at(path):
@@ -72,11 +40,11 @@ def assign_values(obj: object, values: Mapping[str, Any], partial: bool) -> Any:
         if place.variable is not None and place.path in arrays
     }
     new = {place: write() for place, write in writes.items() if type(place.variable) is Replaced}
-    _carry_up(places, new, faults, trial=True)
+    carry_up(places, new, faults, trial=True)
     faults.raise_any()
 
     new |= {place: write() for place, write in writes.items() if place not in new}
-    root, updates = _carry_up(places, new, faults, trial=False)
+    root, updates = carry_up(places, new, faults, trial=False)
     for action in (*updates, *creations):
         action()
     return root
@@ -84,8 +52,7 @@ def assign_values(obj: object, values: Mapping[str, Any], partial: bool) -> Any:
 
 def _fitted(variable: Variable | None, value: Any) -> Array:
     # A copy, since the value may be a view of a variable that is written before this one.
-    given = ask(value, lambda framework: framework.variable(value))
-    array = np.array(value if given is None else given.read())
+    array = np.array(as_numpy(value))
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
     if variable is None:
@@ -103,7 +70,7 @@ def _fitted(variable: Variable | None, value: Any) -> Array:
 
 
 def _offer(
-    places: list[Place], unplaced: dict[str, Array], faults: _Faults
+    places: list[Place], unplaced: dict[str, Array], faults: Faults
 ) -> list[Callable[[], None]]:
     """Takes from `unplaced` what an object will create, innermost first."""
     creations = []
@@ -129,55 +96,5 @@ def _offer(
 
 
 def _nearest(path: str, missing: list[str], count: int) -> str:
-    close = difflib.get_close_matches(path, missing, 1, 0.8) if count <= _MOST_LISTED else []
+    close = difflib.get_close_matches(path, missing, 1, 0.8) if count <= MOST_LISTED else []
     return f" (it has {close[0]})" if close else ""
-
-
-def _carry_up(
-    places: list[Place], new: Mapping[Place, object], faults: _Faults, trial: bool
-) -> tuple[object, list[Callable[[], None]]]:
-    """The root, and what puts each new value in its holders. Nothing is changed yet."""
-    changes: dict[Place, dict[str, object]] = {}
-    remade: set[Place] = set()
-    root = places[-1].obj
-    for place in places:
-        other = new.get(place)
-        if other is None and place in changes:
-            with faults.at(place.path) if trial else contextlib.nullcontext():
-                other = _remade(place, changes[place], trial)
-        if other is None:
-            continue
-        remade.add(place)
-        for holder, step in place.holders:
-            if holder in remade:
-                faults.add(place.path, "it would have to be made anew, but it is on a cycle")
-            changes.setdefault(holder, {})[step] = other
-        if place is places[-1]:
-            root = other
-    updates: list[Callable[[], None]] = [
-        functools.partial(place.contents.update, place.obj, changed)
-        for place, changed in changes.items()
-        if place not in remade and place.contents.update is not None
-    ]
-    return root, updates
-
-
-def _remade(place: Place, changes: Mapping[str, object], trial: bool) -> object:
-    """A new object with the changes, or None if this one is to be updated."""
-    other = place.contents.rebuild(changes)
-    if other is None and place.described and place.contents.update is not None:
-        other = copy.copy(place.obj)
-        place.contents.update(other, changes)
-    if trial and place.contents.described and not place.described:
-        _require_possible(other)
-    return other
-
-
-def _require_possible(obj: object) -> None:
-    """The audit knows what native code indexes with, such as the children of a tree's nodes."""
-    try:
-        _api.audit(_api.dumps(obj, sample=False, compress="none", sign=False))
-    except CorruptFileError:
-        raise
-    except Error:
-        return

@@ -38,17 +38,15 @@ def contents_of(obj: Any, learned: bool) -> Contents:
     """In a `learned` part nothing may be passed over, so native objects are opened too."""
     if isinstance(obj, _HOLD_NOTHING):
         return Contents({})
-    if frameworks_of(type(obj)):  # type: ignore[arg-type]
-        if (parts := ask(obj, lambda framework: framework.parts(obj))) is not None:
-            return _of_framework(obj, dict(parts))
-        # scikit-learn's trees are native, and only their pickled state shows what they hold.
-        if not learned or hasattr(obj, "__dict__"):
-            return _of_container(obj) or _of_attributes(obj)
+    if (parts := ask(obj, lambda framework: framework.parts(obj))) is not None:
+        return _of_framework(obj, dict(parts))
     if (found := _of_container(obj) or _of_callable(obj)) is not None:
         return found
     if _is_standard(type(obj)):
         return Contents({})
-    return _by_adapter(obj) or (_by_pickling(obj) if learned else None) or _of_attributes(obj)
+    # A framework's variables are written in place, so what holds them must not be made anew.
+    found = None if frameworks_of(type(obj)) else _by_adapter(obj)  # type: ignore[arg-type]
+    return found or (_by_pickling(obj) if learned else None) or _of_attributes(obj)
 
 
 def item_step(key: object) -> str:
@@ -83,7 +81,7 @@ def _of_container(obj: Any) -> Contents | None:
         steps = map(attribute_step, names) if names else map(item_step, range(len(obj)))
         parts = dict(zip(steps, obj, strict=True))
         return Contents(parts, lambda new: tuple.__new__(type(obj), {**parts, **new}.values()))
-    if isinstance(obj, np.ndarray):
+    if isinstance(obj, np.ndarray) and obj.dtype == object:
         return _keyed(obj, {str(list(index)): index for index in np.ndindex(obj.shape)})
     if isinstance(obj, list | deque):
         return _keyed(obj, {f"[{index}]": index for index in range(len(obj))})

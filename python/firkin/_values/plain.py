@@ -65,6 +65,8 @@ def plain_variable(obj: object, learned: bool) -> Variable | None:
 def _is_same(old: Array, new: Array) -> bool:
     if old.dtype != new.dtype:
         return False
-    return repr(old.tolist()) == repr(new.tolist()) if old.dtype.kind in "OT" else (
-        old.tobytes() == new.tobytes()
+    return (
+        repr(old.tolist()) == repr(new.tolist())
+        if old.dtype.kind in "OT"
+        else (old.tobytes() == new.tobytes())
     )
