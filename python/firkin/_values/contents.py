@@ -87,11 +87,11 @@ def _of_container(obj: Any) -> Contents | None:
         return _keyed(obj, {f"[{index}]": index for index in range(len(obj))})
     if isinstance(obj, dict):
         # The text of any other key may hold an address, which no two models share.
-        steps = (
+        keyed = (
             item_step(key) if _is_literal(key) else f"<value {position}>"
             for position, key in enumerate(obj)
         )
-        return _keyed(obj, dict(zip(steps, obj, strict=True)))
+        return _keyed(obj, dict(zip(keyed, obj, strict=True)))
     return None
 
 
@@ -142,11 +142,12 @@ def _of_callable(obj: Any) -> Contents | None:
     if isinstance(obj, staticmethod):
         return Contents({".__func__": obj.__func__})
     if type(obj) is functools.partial:
-        parts = {".func": obj.func, ".args": obj.args, ".keywords": obj.keywords}
+        parts: dict[str, Any] = {".func": obj.func, ".args": obj.args, ".keywords": obj.keywords}
 
         def rebuild(changes: Changes) -> object:
-            function, args, keywords = {**parts, **changes}.values()
-            return functools.partial(function, *args, **keywords)  # type: ignore[arg-type, misc]
+            new: dict[str, Any] = {**parts, **changes}
+            function, args, keywords = new.values()
+            return functools.partial(function, *args, **keywords)
 
         return Contents(parts, rebuild)
     return _of_closure(obj) if isinstance(obj, types.FunctionType) else None
@@ -203,7 +204,8 @@ def _by_pickling(obj: Any) -> Contents | None:
         return None
     if isinstance(reduced, str):
         return Contents({})
-    callee, args, state, *rest = (*reduced, None) if len(reduced) == 2 else reduced
+    callee, args, *rest = reduced
+    state: Any = rest.pop(0) if rest else None
     names = list(state) if type(state) is dict and all(type(n) is str for n in state) else None
     parts = {f"<argument {position}>": each for position, each in enumerate(args)}
     parts |= {"<state>": state} if names is None else {attribute_step(n): state[n] for n in names}
