@@ -21,11 +21,17 @@ def model_file(tmp_path):
     return tmp_path / "model.firkin"
 
 
+def cached_options():
+    """The core has been compiled already, and with the same flags it need not be again."""
+    cache = (ROOT / "build" / "dev" / "CMakeCache.txt").read_text().splitlines()
+    kept = ("FIRKIN_WERROR:", "CMAKE_CXX_COMPILER_LAUNCHER:")
+    return [f"-D{line}" for line in cache if line.startswith(kept)]
+
+
 def test_pip_installs_it_into_a_clean_environment(tmp_path, model_file):
     run(sys.executable, "-m", "venv", tmp_path / "env")
     programs = tmp_path / "env" / "bin"
-    # The core has been compiled already, with the same flags.
-    cached = {**os.environ, "CMAKE_CXX_COMPILER_LAUNCHER": shutil.which("ccache") or ""}
+    cached = {**os.environ, "CMAKE_ARGS": " ".join(cached_options())}
     run(programs / "pip", "install", ROOT, cwd=tmp_path, env=cached)
     code = """if True:
         import sys, firkin
@@ -47,8 +53,7 @@ def test_pip_installs_it_into_a_clean_environment(tmp_path, model_file):
 
 def test_the_library_installs_and_links_without_python(tmp_path, model_file):
     build, prefix = ROOT / "build" / "release", tmp_path / "prefix"
-    launcher = f"-DCMAKE_CXX_COMPILER_LAUNCHER={shutil.which('ccache') or ''}"
-    run("cmake", "--preset", "release", launcher, cwd=ROOT)
+    run("cmake", "--preset", "release", *cached_options(), cwd=ROOT)
     run("cmake", "--build", build, "-j", str(os.cpu_count()))
     run("cmake", "--install", build, "--prefix", prefix)
     run(
