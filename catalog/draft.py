@@ -53,19 +53,19 @@ def hook_digests(cls: type) -> dict[str, str]:
     digests = {}
     for name in HOOKS:
         hook = inspect.unwrap(getattr(cls, name)) if name in vars(cls) else None
-        if inspect.isfunction(hook) and (source := _source(hook)):
+        if inspect.isfunction(hook) and (source := source_of(hook)):
             code = re.sub(r'(?s)""".*?"""|#[^\n]*|\s', "", source)
             digests[name] = hashlib.sha256(code.encode()).hexdigest()[:12]
     return digests
 
 
 def _describe(cls: type, entry: dict[str, Any]) -> Iterator[str]:
-    source = _source(cls)
+    source = source_of(cls)
     known = {*entry.get("data", "").split(), *entry.get("fields", {})}
     new = sorted(_assigned_attributes(source) - known)
-    _add_words(entry, "like", [base.__qualname__ for base in cls.__bases__ if base is not object])
-    _add_words(entry, "data", new)
-    _add_words(entry, "members", sorted(name for name in vars(cls) if not name.startswith("__")))
+    add_words(entry, "like", [base.__qualname__ for base in cls.__bases__ if base is not object])
+    add_words(entry, "data", new)
+    add_words(entry, "members", sorted(name for name in vars(cls) if not name.startswith("__")))
     for name in new:
         if re.search(_RISKY_USE.format(name), source) or _admits_objects(cls, name):
             yield f"{cls.__qualname__}.{name}: may be a model, or be called, opened or looked up"
@@ -74,12 +74,12 @@ def _describe(cls: type, entry: dict[str, Any]) -> Iterator[str]:
         yield f"{cls.__qualname__}: review {', '.join(digests) or 'the hooks that it lost'}"
 
 
-def _add_words(entry: dict[str, Any], key: str, words: list[str]) -> None:
+def add_words(entry: dict[str, Any], key: str, words: list[str]) -> None:
     if merged := dict.fromkeys([*entry.get(key, "").split(), *words]):
         entry[key] = " ".join(merged)
 
 
-def _source(obj: Any) -> str:
+def source_of(obj: Any) -> str:
     try:
         return textwrap.dedent(inspect.getsource(obj))
     except (OSError, TypeError):

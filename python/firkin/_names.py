@@ -79,6 +79,10 @@ def name_of(obj: object, qualname: str | None = None) -> Name:
             "level of a module"
         )
     if not leads_to(name, obj):
+        # A compiled function may claim a class that its module does not export, as torch.relu does.
+        short = name._replace(qualname=name.qualname.rpartition(".")[2])
+        if isinstance(obj, types.BuiltinFunctionType) and leads_to(short, obj):
+            return short
         raise UnsavableError(
             f"importing {name.dotted()} does not give this object. If it was defined again, as "
             "when a notebook cell is run twice, make the object anew from the current definition"

@@ -75,8 +75,10 @@ class Saving:
 
     def saver_for(self, cls: type) -> Saver | None:
         """How to save instances of `cls`, or None if their own `__reduce_ex__` is right."""
-        if issubclass(cls, type | types.FunctionType):
+        if issubclass(cls, type):
             return self.save_definition
+        if cls is types.FunctionType:
+            return self.save_function
         if issubclass(cls, _NATIVE):
             return name_of
         if issubclass(cls, _METHODS):
@@ -90,6 +92,12 @@ class Saving:
         if transient := _registry.transient_names(cls):
             return functools.partial(_save_without, transient, saver)
         return saver
+
+    def save_function(self, function: types.FunctionType) -> object:
+        adapter = adapters.for_function(function)
+        if adapter is None or is_installed_name(function):
+            return self.save_definition(function)
+        return _save_adapted(adapter, function)
 
     def save_definition(self, obj: Any) -> object:
         return installed_name(obj) or self.code.save(obj)

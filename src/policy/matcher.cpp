@@ -102,7 +102,7 @@ bool Matcher::matches_container(NodeId id, const Pattern& pattern) {
 
 bool Matcher::matches_contents(NodeId id, const Pattern& pattern) {
   const Kind kind = graph_.kind(id);
-  const auto children = graph_.children(id);
+  auto children = graph_.children(id);
   switch (pattern.op) {
     case Op::List:
       return kind == Kind::List && all_match(children, *pattern.parts[0]);
@@ -121,10 +121,16 @@ bool Matcher::matches_contents(NodeId id, const Pattern& pattern) {
     default:
       break;
   }
-  if (kind != Kind::Dict) return false;
+  if (pattern.op == Op::Mapping && kind == Kind::Object) {
+    const Entry* entry = listing_.entry(id);
+    if (entry == nullptr || !entry->groups.contains("stdlib.OrderedDict")) return false;
+    children = graph_.children(ObjectNode(graph_, id).entries);
+  } else if (kind != Kind::Dict) {
+    return false;
+  }
   for (std::size_t i = 0; i < children.size(); i += 2) {
     const bool fits =
-        pattern.op == Op::Dict
+        pattern.op == Op::Dict || pattern.op == Op::Mapping
             ? matches(children[i], *pattern.parts[0]) && matches(children[i + 1], *pattern.parts[1])
             : matches_parameter(children[i], children[i + 1], pattern);
     if (!fits) return false;

@@ -70,7 +70,8 @@ class PatternPool::Parser {
         {"array", {Op::Array, 0}},     {"list", {Op::List, 1}},
         {"tuple", {Op::Tuple, 1}},     {"set", {Op::Set, 1}},
         {"objects", {Op::Objects, 1}}, {"dict", {Op::Dict, 2}},
-        {"choices", {Op::Choices, 1}}, {"parameters", {Op::Parameters, 1}}};
+        {"choices", {Op::Choices, 1}}, {"parameters", {Op::Parameters, 1}},
+        {"mapping", {Op::Mapping, 2}}};
     const auto found = keywords.find(word());
     if (found == keywords.end()) fail("a known keyword");
     pattern.op = found->second.first;

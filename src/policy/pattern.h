@@ -30,6 +30,7 @@ struct Pattern {
     Set,
     Objects,
     Dict,        ///< From `parts[0]` to `parts[1]`.
+    Mapping,     ///< Like Dict, but an OrderedDict will do.
     Parameters,  ///< From parameter names to `parts[0]`, or to what a guarded parameter admits.
     Choices,     ///< Like Parameters, but a guarded parameter has a list of what it admits.
     Fixed,       ///< A tuple of exactly `parts`.

@@ -16,6 +16,7 @@ from firkin._code.flavour import Flavour, Shape
 from firkin._code.flavour_dataclass import Dataclass
 from firkin._code.flavour_enum import Enumeration
 from firkin._code.flavour_libraries import Estimator, PydanticModel
+from firkin._code.flavour_torch import AutogradFunction, Optimizer
 from firkin._code.flavour_typing import NamedTuple, Protocol, TypedDict
 from firkin._code.origins import importable_name
 from firkin._definition import Definition, Form, Stored
@@ -31,6 +32,8 @@ _FLAVOURS: dict[str, Flavour] = {
         Dataclass(),
         Estimator(),
         PydanticModel(),
+        Optimizer(),
+        AutogradFunction(),
     )
 }
 # Python gives a class these, or they say where it was written.

@@ -9,7 +9,14 @@ import importlib
 import sys
 import weakref
 from abc import ABC, abstractmethod
-from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType, TracebackType
+from types import (
+    AsyncGeneratorType,
+    CoroutineType,
+    FrameType,
+    FunctionType,
+    GeneratorType,
+    TracebackType,
+)
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from firkin._errors import IncompatibleError
@@ -63,6 +70,11 @@ _LIBRARIES = {
     "scipy.stats": "scipy_stats",
     "torch": "torch_tensors",
     "xgboost": "xgboost",
+    **dict.fromkeys(("torch.nn", "torch.ao"), "torch_nn"),
+    "torch.optim": "torch_optim",
+    "torch.utils": "torch_utils",
+    "torch.distributions": "torch_distributions",
+    **dict.fromkeys(("torch._dynamo", "torch.fx", "torch.jit"), "torch_compiled"),
 }
 # Classes that say they are in `builtins`, on some releases of Python or on all.
 _BUILT_IN: dict[object, str] = {
@@ -70,7 +82,14 @@ _BUILT_IN: dict[object, str] = {
     **dict.fromkeys((GeneratorType, CoroutineType, AsyncGeneratorType), "execution"),
     **dict.fromkeys((FrameType, TracebackType, memoryview), "execution"),
 }
-_FILES = {*_LIBRARIES.values(), *_BUILT_IN.values()}
+# From a module whose functions return closures to the file here with their `FunctionAdapter`.
+_FUNCTION_MAKERS = {
+    "torch._dynamo.eval_frame": "torch_compiled",
+    "torch.nn.utils.parametrizations": "torch_nn",
+    **dict.fromkeys(("torch.optim.lr_scheduler", "torch.utils._contextlib"), "torch_optim"),
+    "firkin.adapters.torch_optim": "torch_optim",
+}
+_FILES = {*_LIBRARIES.values(), *_BUILT_IN.values(), *_FUNCTION_MAKERS.values()}
 STANDARD_STREAMS = ("stdin", "stdout", "stderr", "__stdin__", "__stdout__", "__stderr__")
 RUNTIME_METHODS = ("acquire", "release", "locked", "__enter__", "__exit__", "write", "flush")
 _PICKLING_HOOKS = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__")
@@ -137,6 +156,17 @@ class WeakAdapter(Adapter[T]):
         return self.keeping(value, []).fields
 
 
+class FunctionAdapter(Adapter[Any]):
+    """For a closure that a library made, so that the library's source is not stored as the user's.
+
+    Its `saved_name` is the function that makes it.
+    """
+
+    @abstractmethod
+    def recognizes(self, function: FunctionType) -> bool:
+        """Whether `make` can give one that does the same."""
+
+
 class Reducer(ABC):
     """Stands in for a class's `__reduce_ex__` when it is saved. A load does not involve it."""
 
@@ -176,6 +206,14 @@ def _for_class(cls: type) -> Adapter[Any] | Reducer | None:
         for adapter in _adapters_in(library).values() if library else ():
             if adapter.accepts(cls):
                 return adapter
+    return None
+
+
+def for_function(function: FunctionType) -> FunctionAdapter | None:
+    library = _FUNCTION_MAKERS.get(str(function.__globals__.get("__name__")))
+    for adapter in _adapters_in(library).values() if library else ():
+        if isinstance(adapter, FunctionAdapter) and adapter.recognizes(function):
+            return adapter
     return None
 
 
