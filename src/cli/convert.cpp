@@ -73,7 +73,7 @@ class Converter {
     }
     std::fflush(stdout);
     if (converted_ + failed_ == 0) {
-      fmt::print(stderr, "firkin: there is no pickle or joblib file to convert.\n");
+      fmt::print(stderr, "firkin: there is no pickle, joblib or torch.save file to convert.\n");
       return kUnusable;
     }
     if (conversions.size() > 1) {

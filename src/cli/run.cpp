@@ -88,8 +88,8 @@ int dispatch(const std::vector<std::string>& words, bool has_urls) {
       ->type_name("FOLDER");
 
   ConvertRequest conversion;
-  CLI::App* convert =
-      add_command(app, "convert", "Rewrite pickle and joblib files as firkin files", request);
+  CLI::App* convert = add_command(
+      app, "convert", "Rewrite pickle, joblib and torch.save files as firkin files", request);
   convert->get_option("file")->description("Files or folders; the second of two is the output");
   convert->add_option("-o,--output", conversion.output, "A file or folder; else beside each input")
       ->type_name("PATH");

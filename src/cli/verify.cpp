@@ -101,9 +101,9 @@ Status run_verify(const Request& request, const VerifyRequest& options) {
       if (!intact) report["error"] = found.damage;
       fmt::print("{}\n", report.dump(-1, ' ', true));
     } else if (intact) {
-      fmt::print(
-          "{}: {}{}\n", name, passed ? "ok, " : "",
-          found.has_checksums ? "every checksum matches" : "it parses; a pickle has no checksums");
+      fmt::print("{}: {}{}\n", name, passed ? "ok, " : "",
+                 found.has_checksums ? "every checksum matches"
+                                     : "it parses, and passes any checksums that it has");
       if (!found.signature.text().empty()) fmt::print("  {}\n", found.signature.text());
       fmt::print("  Predictions are {}\n", report["detail"].get<std::string>());
     } else {

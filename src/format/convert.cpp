@@ -4,6 +4,7 @@
 
 #include "firkin/error.h"
 #include "firkin/nodes.h"
+#include "graph/uncovered.h"
 
 namespace firkin {
 namespace {
@@ -30,7 +31,7 @@ void mark_fields(const Graph& graph, const DTypeNode& dtype, std::span<std::byte
 }
 
 /// A pickled struct's padding is whatever was in the writer's memory, which is not ours to pass on
-/// and does not compress. Each array from a pickle fills a buffer of its own.
+/// and does not compress. Each such array fills a buffer of its own.
 void zero_padding(Graph& graph, NodeId id) {
   constexpr std::int64_t kEffortPerByte = 64;
   const ArrayNode array(graph, id);
@@ -58,6 +59,7 @@ void convert(const File& file, Sink& sink, const WriteOptions& options) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph.kind(id) == Kind::Array) zero_padding(graph, id);
   }
+  drop_uncovered_bytes(graph);
   write_file(graph, file.read_description(), sink, options);
 }
 

@@ -114,9 +114,8 @@ void File::fetch_buffers(const Graph& graph) const {
   sections_->keep(wanted);
 }
 
-// A pickle has no checksum but that of its compression, which reading it verifies.
 void File::check_unread() const {
-  pickle_ ? static_cast<void>(pickle_->contents()) : sections_->check_unread(false);
+  pickle_ ? pickle_->check_unread() : sections_->check_unread(false);
 }
 
 void File::verify() const { pickle_ ? check_unread() : sections_->check_unread(true); }

@@ -21,7 +21,9 @@ constexpr const char* kResave =
     "Load it with the library that wrote it, if you trust it, and save it with firkin.dump.";
 
 constexpr std::array kSignatures{
-    Signature{"PK\x03\x04", "a zip archive, as torch, Keras, skops and numpy write", kResave},
+    Signature{"PK\x03\x04", "a zip archive, as Keras, skops and numpy write",
+              "If it holds a model's file, unpack it. Otherwise load it with the library that "
+              "wrote it, if you trust it, and save it with firkin.dump."},
     Signature{"\x93NUMPY", "a numpy .npy file", kResave},
     Signature{"\x89HDF", "an HDF5 file", kResave},
 };
@@ -37,6 +39,11 @@ std::string opening_words(std::string_view start) {
   text.erase(0, text.find_first_not_of(" \t\r\n"));
   for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return text;
+}
+
+bool is_tar(std::string_view start) {
+  constexpr std::size_t kMagicAt = 257;
+  return start.size() > kMagicAt && start.substr(kMagicAt).starts_with("ustar");
 }
 
 bool is_reencoded_pickle(std::string_view start, std::string_view words) {
@@ -96,6 +103,11 @@ std::string explain_foreign_file(std::string_view start, bool ends_well) {
       return std::string("this is not a firkin file but ") + known.what + ". " + known.advice;
     }
   }
+  if (is_tar(start)) {
+    return "this is a tar archive. Unpack it, and load the model's own file. If it has a member "
+           "'storages', it is the oldest layout of torch.save, which firkin does not read: load it "
+           "with torch, if you trust it, and save it with firkin.dump.";
+  }
   if (start.find_first_not_of('\0') == std::string_view::npos) {
     return "this is not a firkin file: it begins with nothing but zeros, as after a crash or an "
            "unfinished download. Get it again.";
@@ -105,14 +117,11 @@ std::string explain_foreign_file(std::string_view start, bool ends_well) {
 }
 
 std::string explain_compressed_file(std::string_view compression, std::string_view start) {
-  constexpr std::size_t kTarMagicAt = 257;
   const std::string holds = "this is " + std::string(compression) + " data that holds ";
   if (start.starts_with("\x89"
                         "FKN"))
     return holds + "a firkin file. Unpack it first; firkin compresses its own files.";
-  if (start.size() > kTarMagicAt && start.substr(kTarMagicAt).starts_with("ustar")) {
-    return holds + "a tar archive. Unpack it, and load the model's own file.";
-  }
+  if (is_tar(start)) return holds + "a tar archive. Unpack it, and load the model's own file.";
   if (start.empty()) return holds + "nothing. Its save did not finish; get it again.";
   return holds + "something other than a pickle. Unpacked, " + explain_foreign_file(start, false);
 }

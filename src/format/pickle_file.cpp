@@ -5,8 +5,30 @@
 #include "format/foreign.h"
 #include "format/source.h"
 #include "format/workers.h"
+#include "pickle/zip/member.h"
 
 namespace firkin {
+namespace {
+
+/// On several threads, and with progress shown.
+template <class Each, class Visit>
+void visit_all(const std::vector<const Each*>& buffers, const Execution& execution, Visit visit) {
+  if (buffers.empty()) return;
+  std::uint64_t total = 0;
+  for (const Each* buffer : buffers) total += buffer->size();
+  std::uint64_t done = 0;
+  run_jobs(
+      buffers.size(), threads_for(total, execution.threads), buffers.size(),
+      [&](std::size_t job) { visit(*buffers[job]); },
+      [&](std::size_t job) {
+        constexpr int kMegabyte = 20;
+        const std::uint64_t before = std::exchange(done, done + buffers[job]->size());
+        if (execution.progress && (done >> kMegabyte != before >> kMegabyte || done == total))
+          execution.progress(done, total);
+      });
+}
+
+}  // namespace
 
 bool PickleFile::claims(const Source& source) {
   const auto read = [&](std::uint64_t offset, std::size_t most) {
@@ -34,25 +56,19 @@ const pickle::Contents& PickleFile::contents() {
 void PickleFile::fetch_buffers(const Graph& graph) const {
   const auto references = count_references(graph);
   std::vector<const Buffer*> wanted;
-  std::uint64_t total = 0;
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (references[id] == 0 || !graph.in_buffer(id)) continue;
-    wanted.push_back(graph.buffer(id).get());
-    total += wanted.back()->size();
+    if (references[id] != 0 && graph.in_buffer(id)) wanted.push_back(graph.buffer(id).get());
   }
-  if (wanted.empty()) return;
-  std::uint64_t done = 0;
-  run_jobs(
-      wanted.size(), threads_for(total, options_.execution.threads), wanted.size(),
-      [&](std::size_t job) { static_cast<void>(wanted[job]->memory()); },
-      [&](std::size_t job) {
-        constexpr int kMegabyte = 20;
-        const std::uint64_t before = std::exchange(done, done + wanted[job]->size());
-        if (options_.execution.progress &&
-            (done >> kMegabyte != before >> kMegabyte || done == total)) {
-          options_.execution.progress(done, total);
-        }
-      });
+  visit_all(wanted, options_.execution, [](const Buffer& buffer) { buffer.memory(); });
+}
+
+// The checksum of a pickle's compression is verified by parsing it.
+void PickleFile::check_unread() {
+  std::vector<const pickle::ZipMember*> unread;
+  for (const auto& member : contents().members) {
+    if (!member->is_verified()) unread.push_back(member.get());
+  }
+  visit_all(unread, options_.execution, [](const pickle::ZipMember& member) { member.check(); });
 }
 
 }  // namespace firkin

@@ -7,7 +7,7 @@
 
 namespace firkin {
 
-/// The part of `File` for a pickle or joblib file, which is parsed whole when it is first needed.
+/// The part of `File` for a pickle, joblib or torch.save file, parsed when it is first needed.
 class PickleFile {
  public:
   PickleFile(std::shared_ptr<Source> source, ReadOptions options)
@@ -20,6 +20,7 @@ class PickleFile {
   const Limits& limits() const { return options_.limits; }
   const pickle::Contents& contents();
   void fetch_buffers(const Graph& graph) const;
+  void check_unread();
 
  private:
   std::shared_ptr<Source> source_;

@@ -7,11 +7,12 @@
 
 #include "models/value.h"
 
-// PyTorch's tensors, storages and generators, in the form that docs/torch-tensors.md gives.
+// PyTorch's tensors, storages and generators, in the form that docs/format.md gives.
 
 namespace firkin {
 
 inline constexpr std::string_view kTensorAdapter = "torch_tensors.tensor";
+inline constexpr std::string_view kStorageAdapter = "torch_tensors.storage";
 
 struct TorchDType {
   std::string_view name;  ///< Without "torch.".

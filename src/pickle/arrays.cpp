@@ -13,13 +13,6 @@
 namespace firkin::pickle {
 namespace {
 
-NodeId add_ints(Draft& draft, const std::vector<std::int64_t>& numbers) {
-  std::vector<NodeId> ids;
-  ids.reserve(numbers.size());
-  for (const std::int64_t number : numbers) ids.push_back(draft.graph().add_int(number));
-  return draft.tuple(ids);
-}
-
 bool is_python2_strings(const Draft& draft, const DTypeNode& dtype) {
   return dtype.letter() == 'S' && draft.is_python2_str(dtype.slot(DTypeNode::kCode));
 }
@@ -43,6 +36,13 @@ std::optional<Memory> as_unicode(Draft& draft, NodeId& dtype, std::string_view b
 }
 
 }  // namespace
+
+NodeId add_ints(Draft& draft, const std::vector<std::int64_t>& numbers) {
+  std::vector<NodeId> ids;
+  ids.reserve(numbers.size());
+  for (const std::int64_t number : numbers) ids.push_back(draft.graph().add_int(number));
+  return draft.tuple(ids);
+}
 
 ArrayHead::ArrayHead(Draft& draft, NodeId type, NodeId extents, bool fortran)
     : dtype(type), shape(extents) {

@@ -9,6 +9,9 @@
 
 namespace firkin::pickle {
 
+/// A Tuple of them.
+NodeId add_ints(Draft& draft, const std::vector<std::int64_t>& numbers);
+
 /// The dtype and shape of an array, checked.
 struct ArrayHead {
   /// `extents` is a Tuple of integers.

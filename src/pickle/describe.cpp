@@ -13,6 +13,8 @@ using Json = nlohmann::json;
 std::string source_of(const Reading& reading) {
   const Clues& clues = reading.clues;
   std::string text = clues.joblib_module.empty() ? "pickle" : "joblib file";
+  if (!clues.torch_layout.empty())
+    text = std::string("torch.save file, ").append(clues.torch_layout);
   text += ", protocol " + std::to_string(clues.protocol);
   for (const std::string_view compression : clues.compressions)
     text.append(", ").append(compression);

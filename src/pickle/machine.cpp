@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "pickle/torch/storages.h"
+
 namespace firkin::pickle {
 namespace {
 
@@ -39,6 +41,23 @@ NodeId Machine::run() {
   while (!added_.empty()) settled(added_.begin()->first);
   --reading_.nesting;
   return root;
+}
+
+void Machine::rethrow_located(const Error& error) const {
+  constexpr std::string_view kDamaged = "the pickle is damaged";
+  const std::string_view message = error.what();
+  if (!message.starts_with(kDamaged) || !message.substr(kDamaged.size()).starts_with(':')) throw;
+  throw CorruptFileError(
+      fmt::format("{} at byte {}{}", kDamaged, position_, message.substr(kDamaged.size())));
+}
+
+NodeId parse_pickle(Reading& reading, Input& input, Storages* storages) {
+  Machine machine(reading, input, storages);
+  try {
+    return machine.run();
+  } catch (const Error& error) {
+    machine.rethrow_located(error);
+  }
 }
 
 void Machine::step(Op op) {
@@ -142,8 +161,10 @@ void Machine::step(Op op) {
     case Op::Ext4:
       throw_elsewhere("a name by its number in copyreg's table of extensions",
                       "with pickle in a program that registers them");
-    case Op::PersId:
     case Op::BinPersId:
+      if (storages_ != nullptr) return push(storages_->resolve(pop()));
+      [[fallthrough]];
+    case Op::PersId:
       throw_elsewhere("an object by a persistent id", "with the library that wrote it");
     case Op::NextBuffer:
     case Op::ReadOnlyBuffer:

@@ -9,19 +9,27 @@
 
 namespace firkin::pickle {
 
+class Storages;
+
 /// Pickle's stack machine, but where pickle imports a name or makes a call, it adds a node that
 /// says so. One machine parses one pickle; a nested pickle gets its own.
 class Machine {
  public:
-  Machine(Reading& reading, Input& input)
-      : reading_(reading), draft_(reading.draft), graph_(draft_.graph()), input_(input) {}
+  /// Without `storages`, persistent ids are refused.
+  Machine(Reading& reading, Input& input, Storages* storages = nullptr)
+      : reading_(reading),
+        draft_(reading.draft),
+        graph_(draft_.graph()),
+        input_(input),
+        storages_(storages) {}
 
   /// Reads up to and including STOP, and returns the pickle's value.
   NodeId run();
 
-  /// How many opcodes were read, and where the last one starts.
+  /// How many opcodes were read.
   std::uint64_t steps() const { return steps_; }
-  std::uint64_t position() const { return position_; }
+  /// While `error` is being handled, throws it again, with the last opcode's place if it is damage.
+  [[noreturn]] void rethrow_located(const Error& error) const;
 
  private:
   // machine.cpp: the stack, the memo and containers.
@@ -69,6 +77,7 @@ class Machine {
   Draft& draft_;
   Graph& graph_;
   Input& input_;
+  Storages* storages_;
   std::vector<NodeId> stack_;
   std::vector<std::size_t> marks_;
   /// Writers number their entries from 0 or 1. Any others go in the map.
@@ -82,5 +91,8 @@ class Machine {
   std::uint64_t steps_ = 0;
   int protocol_ = 0;
 };
+
+/// Runs a machine on one of the pickles of a file that is known to hold some.
+NodeId parse_pickle(Reading& reading, Input& input, Storages* storages = nullptr);
 
 }  // namespace firkin::pickle

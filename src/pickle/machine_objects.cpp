@@ -4,6 +4,7 @@
 #include "pickle/literals.h"
 #include "pickle/machine.h"
 #include "pickle/names.h"
+#include "pickle/torch/files.h"
 
 namespace firkin::pickle {
 
@@ -49,6 +50,7 @@ NodeId Machine::object(How how, NodeId callee, NodeId args, NodeId keywords) {
 
 /// Two calls stand in for opcodes that old protocols lack. They are interpreted at once, because
 /// joblib's array wrappers and their dtypes, which may be made of them, steer the parsing.
+/// A third holds pickles of its own.
 void Machine::reduce() {
   const NodeId args = pop();
   const NodeId callee = pop();
@@ -64,6 +66,10 @@ void Machine::reduce() {
   if (given.size() == 3 && draft_.is_global(callee, "copyreg", "_reconstructor") &&
       draft_.is_global(given[1], "builtins", "object") && given[2] == kNone) {
     return push(object(How::New, given[0], kNone));
+  }
+  if (given.size() == 1 && draft_.is_global(callee, "torch.storage", "_load_from_bytes") &&
+      (draft_.is(given[0], Kind::Bytes) || draft_.is_python2_str(given[0]))) {
+    return push(read_nested_torch(reading_, given[0]));
   }
   push(object(How::Call, callee, args));
 }

@@ -88,10 +88,14 @@ class FileStream final : public Stream {
 
 }  // namespace
 
+std::unique_ptr<Input> plain_input(std::shared_ptr<Source> source, const ReadOptions& options,
+                                   Budget& budget) {
+  return std::make_unique<Input>(std::make_unique<FileStream>(std::move(source), options), budget);
+}
+
 Opened open_input(std::shared_ptr<Source> source, const ReadOptions& options, Budget& budget) {
   Opened opened;
-  opened.input =
-      std::make_unique<Input>(std::make_unique<FileStream>(std::move(source), options), budget);
+  opened.input = plain_input(std::move(source), options, budget);
   while (opened.compressions.size() < kMaxCompressions) {
     const std::string_view compression = compression_of(opened.input->peek(8));
     if (compression.empty()) break;

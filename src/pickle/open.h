@@ -14,6 +14,10 @@ struct Opened {
   std::vector<std::string_view> compressions;
 };
 
+/// The bytes of `source` as they are. Borrows `options`.
+std::unique_ptr<Input> plain_input(std::shared_ptr<Source> source, const ReadOptions& options,
+                                   Budget& budget);
+
 Opened open_input(std::shared_ptr<Source> source, const ReadOptions& options, Budget& budget);
 
 }  // namespace firkin::pickle

@@ -12,6 +12,8 @@
 #include "pickle/machine.h"
 #include "pickle/open.h"
 #include "pickle/rewrite.h"
+#include "pickle/torch/files.h"
+#include "pickle/zip/directory.h"
 
 namespace firkin::pickle {
 namespace {
@@ -21,8 +23,6 @@ using namespace std::string_view_literals;
 constexpr std::size_t kStartSize = 512;
 /// Protocols 0 and 1 have no header, so any text starts like one of them. Next to none goes on so.
 constexpr std::uint64_t kConvincingSteps = 3;
-/// The first pickle of a file from torch.save before 1.6.
-constexpr std::string_view kTorchMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
 bool has_header(std::string_view start) {
   return start.starts_with('\x80') &&
@@ -61,19 +61,15 @@ void expect_end(Input& input) {
 }
 
 /// Says where the pickle went wrong, unless there is a better explanation.
-NodeId parse(Reading& reading, Input& input) {
-  const NotAPickle foreign{
-      input.peek(kStartSize).substr(0, kStartSize),
-      reading.clues.compressions.empty() ? "" : reading.clues.compressions.back()};
+NodeId parse(Reading& reading, Input& input, const NotAPickle& foreign) {
   if (!starts_like_pickle(foreign.start)) throw NotAPickle(foreign);
-  if (foreign.start.substr(0, 24).find(kTorchMagic) != std::string::npos) {
-    throw IncompatibleError(
-        "this is a file from torch.save, which firkin does not read. Load it with torch, if you "
-        "trust it, and save it with firkin.dump.");
-  }
   Machine machine(reading, input);
   try {
-    const NodeId root = machine.run();
+    NodeId root = machine.run();
+    if (is_torch_magic(reading.draft, root)) {
+      reading.clues.torch_layout = "legacy";
+      root = read_legacy_torch(reading, input);
+    }
     expect_end(input);
     return root;
   } catch (const CompressionError&) {
@@ -81,32 +77,43 @@ NodeId parse(Reading& reading, Input& input) {
   } catch (const LimitError&) {
     throw;
   } catch (const Error& error) {
-    if (!is_convincing(foreign.start, machine.steps())) throw NotAPickle(foreign);
+    const bool is_torch = !reading.clues.torch_layout.empty();
+    if (!is_torch && !is_convincing(foreign.start, machine.steps())) throw NotAPickle(foreign);
     // Damage to compressed data shows in the pickle long before the checksum is reached.
     if (!foreign.compression.empty()) pass_over_rest(input);
-    constexpr std::string_view kDamaged = "the pickle is damaged";
-    const std::string_view message = error.what();
-    if (!message.starts_with(kDamaged)) throw;
-    throw CorruptFileError(fmt::format("{} at byte {}{}", kDamaged, machine.position(),
-                                       message.substr(kDamaged.size())));
+    if (is_torch) throw;
+    machine.rethrow_located(error);
   }
 }
 
-NodeId parse_file(Reading& reading, std::shared_ptr<Source> source) {
-  const Opened opened = open_input(std::move(source), reading.options, reading.budget);
-  reading.clues.compressions = opened.compressions;
-  return parse(reading, *opened.input);
+/// An archive is read from its end, which a compressed stream cannot be.
+std::shared_ptr<Source> unpacked(Input& input) {
+  const auto bytes = std::make_shared<std::string>();
+  while (!input.at_end()) bytes->append(input.take(input.peek(1).size()));
+  return Source::from_memory({std::as_writable_bytes(std::span(*bytes)), bytes});
+}
+
+NodeId parse_file(Reading& reading, const std::shared_ptr<Source>& source) {
+  const auto [input, compressions] = open_input(source, reading.options, reading.budget);
+  reading.clues.compressions = compressions;
+  const NotAPickle foreign{input->peek(kStartSize).substr(0, kStartSize),
+                           compressions.empty() ? "" : compressions.back()};
+  if (!foreign.start.starts_with(kZipMagic)) return parse(reading, *input, foreign);
+  const auto root =
+      read_torch_archive(reading, compressions.empty() ? source : unpacked(*input), foreign.start);
+  if (!root) throw NotAPickle(foreign);
+  return *root;
 }
 
 /// Such damage may look like any other, and is certain only if undoing it makes the file parse.
 void refuse_changed_line_endings(const Source& source, const std::string& path,
                                  const Limits& limits) {
-  auto restored = with_line_feeds_restored(source);
+  const auto restored = with_line_feeds_restored(source);
   if (!restored) return;
   const ReadOptions options{limits, {}};
   Reading reading(options, source.size(), path);
   try {
-    parse_file(reading, std::move(restored));
+    parse_file(reading, restored);
   } catch (const Error&) {
     return;
   } catch (const NotAPickle&) {
@@ -118,7 +125,8 @@ void refuse_changed_line_endings(const Source& source, const std::string& path,
 }  // namespace
 
 bool may_be_pickle(std::string_view start) {
-  return starts_like_pickle(start) || !compression_of(start).empty();
+  return starts_like_pickle(start) || start.starts_with(kZipMagic) ||
+         !compression_of(start).empty();
 }
 
 Contents read(const std::shared_ptr<Source>& source, const std::string& path,
@@ -136,7 +144,7 @@ Contents read(const std::shared_ptr<Source>& source, const std::string& path,
   }
   Graph graph = finish(reading.draft, rewrite(reading, root));
   std::string description = describe_origin(reading, graph);
-  return {std::move(graph), std::move(description)};
+  return {std::move(graph), std::move(description), std::move(reading.members)};
 }
 
 }  // namespace firkin::pickle

@@ -3,14 +3,19 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "firkin/file.h"
 
 namespace firkin::pickle {
 
+class ZipMember;
+
 struct Contents {
   Graph graph;
   std::string description;
+  /// The buffers whose checksums are verified only when they are read.
+  std::vector<std::shared_ptr<ZipMember>> members;
 };
 
 /// The file, or what its compression holds, is something other than a pickle.
@@ -22,11 +27,12 @@ struct NotAPickle : std::exception {
   std::string_view compression;  ///< The innermost, or empty.
 };
 
-/// Whether a file that starts with these bytes could be a pickle, compressed or not.
+/// Whether a file that starts with these bytes could be a pickle, or hold one.
 bool may_be_pickle(std::string_view start);
 
-/// Reads a pickle or joblib file into a well-formed graph. Imports and runs nothing. Side files are
-/// looked for beside `path`, which may be empty. Throws NotAPickle or a firkin error.
+/// Reads a pickle, joblib or torch.save file into a well-formed graph. Imports and runs nothing.
+/// Side files are looked for beside `path`, which may be empty. Throws NotAPickle or a firkin
+/// error.
 Contents read(const std::shared_ptr<Source>& source, const std::string& path,
               const ReadOptions& options);
 

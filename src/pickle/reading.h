@@ -1,4 +1,5 @@
 #pragma once
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -6,6 +7,8 @@
 #include "pickle/draft.h"
 
 namespace firkin::pickle {
+
+class ZipMember;
 
 /// What a file shows of its origin while it is parsed.
 struct Clues {
@@ -17,6 +20,8 @@ struct Clues {
   std::string joblib_module;
   bool joblib_inline_arrays = false;
   bool joblib_padding = false;
+  /// "zip" or "legacy" for a file from torch.save.
+  std::string_view torch_layout;
   bool numpy1_names = false;
   bool numpy2_names = false;
 };
@@ -36,6 +41,8 @@ struct Reading {
   std::vector<NodeId> actions;
   /// The calls among them that only make an object for a second time.
   std::vector<NodeId> repeats;
+  /// The buffers that have checksums of their own, which are verified only when they are read.
+  std::vector<std::shared_ptr<ZipMember>> members;
   /// How many pickles enclose the one being parsed.
   int nesting = 0;
 };

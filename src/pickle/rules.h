@@ -33,7 +33,7 @@ struct Move {
   std::string_view name;  ///< Empty to keep it.
 };
 
-/// In libraries/: pandas, scipy, the standard library's value types, exceptions and boosters.
+/// In libraries/ and torch/: pandas, scipy, standard value types, exceptions, boosters and tensors.
 std::span<const Rule> library_rules();
 std::span<const Move> library_moves();
 

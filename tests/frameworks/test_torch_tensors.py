@@ -7,20 +7,16 @@ import pathlib
 import numpy as np
 import pytest
 import torch
-from support import load_trusted, needs_of, round_trip
 from torch.nn.parameter import Parameter, UninitializedBuffer, UninitializedParameter
-from torch_tensor_samples import DTYPES, PLAIN, bits, facts, kinds, noise, of_dtype
+from torch_tensor_samples import DTYPES, PLAIN, bits, facts, kinds, noise, of_dtype, storage_of
 
 import firkin
 from firkin.adapters import _torch_memory
 from firkin.adapters._torch_numbers import from_numpy, to_numpy
+from support import load_trusted, needs_of, round_trip
 
 KINDS = {**kinds(), "mkldnn": noise(2, 3).to_mkldnn(), "zeros": torch._efficientzerotensor(3)}
 CATALOG = json.loads((pathlib.Path(__file__).parents[2] / "catalog/torch.tensors.json").read_text())
-
-
-def storage_of(tensor):
-    return tensor.untyped_storage()._cdata
 
 
 @pytest.mark.parametrize("dtype", PLAIN, ids=str)

@@ -100,6 +100,10 @@ def _quantized():
     }
 
 
+def storage_of(tensor):
+    return tensor.untyped_storage()._cdata
+
+
 def facts(tensor):
     """All that tells one tensor from another, as plain values."""
     found = [type(tensor), tensor.dtype, tensor.layout, tensor.device, tensor.requires_grad]

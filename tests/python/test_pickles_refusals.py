@@ -128,7 +128,7 @@ REFUSED = {
     "out-of-band": pickle.dumps(np.arange(3), 5, buffer_callback=[].append),
     "persistent id": b"\x80\x02K\x01Q.",
     "table of extensions": b"\x80\x02\x82\x01.",
-    "torch.save": pickle.dumps(0x1950A86A20F9469CFC6C, 2) + pickle.dumps(1001, 2),
+    "torch.save": pickle.dumps(0x1950A86A20F9469CFC6C, 2) + pickle.dumps(1002, 2),
     "tar archive": tar_of(pickle.dumps(1)),
     "holds a firkin file": gzip.compress(firkin.dumps(1)),
     "gzip.*Unpacked.*HTML": gzip.compress(b"<html>"),

@@ -1,4 +1,4 @@
-"""The fields of each kind of tensor, and the tensor again from them. See docs/torch-tensors.md."""
+"""The fields of each kind of tensor, and the tensor again from them. See docs/format.md."""
 
 from typing import Any
 

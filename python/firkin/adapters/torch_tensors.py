@@ -1,4 +1,4 @@
-"""PyTorch's tensors, storages, generators and constants. See docs/torch-tensors.md."""
+"""PyTorch's tensors, storages, generators and constants. See docs/format.md."""
 
 import warnings
 from typing import Any

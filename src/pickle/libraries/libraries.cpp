@@ -13,7 +13,7 @@ const Table& library_table() {
     for (const auto add :
          {add_stdlib, add_exceptions, add_time_zones, add_pandas_frames, add_pandas_indexes,
           add_pandas_arrays, add_pandas_scalars, add_pyarrow, add_scipy, add_scipy_stats,
-          add_scipy_interpolate, add_sklearn, add_xgboost, add_lightgbm}) {
+          add_scipy_interpolate, add_sklearn, add_xgboost, add_lightgbm, add_torch}) {
       add(all);
     }
     return all;

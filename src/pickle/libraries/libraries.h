@@ -41,5 +41,6 @@ void add_scipy_interpolate(Table& table);
 void add_sklearn(Table& table);
 void add_xgboost(Table& table);
 void add_lightgbm(Table& table);
+void add_torch(Table& table);
 
 }  // namespace firkin::pickle
