@@ -42,7 +42,8 @@ target_compile_features(firkin PUBLIC cxx_std_20)
 target_include_directories(firkin PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(firkin PRIVATE PkgConfig::zstd PkgConfig::xxhash PkgConfig::hwy PkgConfig::crypto
-                      PkgConfig::zlib PkgConfig::deflate PkgConfig::lzma PkgConfig::lz4 BZip2::BZip2 Threads::Threads)
+                      PkgConfig::zlib PkgConfig::deflate PkgConfig::lzma PkgConfig::lz4 PkgConfig::sqlite
+                      BZip2::BZip2 Threads::Threads)
 set_source_files_properties(src/report/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS FIRKIN_VERSION="${PROJECT_VERSION}")
 if(FIRKIN_XXH_DISPATCH)

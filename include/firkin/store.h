@@ -66,8 +66,9 @@ struct Condition {
 struct Query {
   std::optional<std::string> name = std::nullopt;
   std::vector<Condition> where = {};  ///< All must hold.
-  /// A key of the metadata. Versions that lack it come last in either direction. Ties, and all
-  /// versions if this is empty, are in the order of their puts.
+  /// A key of the metadata. In either direction numbers come first, then text, then booleans, and
+  /// last the versions that lack it. Ties, and all versions if this is empty, are in the order of
+  /// their puts.
   std::string order_by = "";
   bool descending = false;
   std::optional<std::uint64_t> limit = std::nullopt;

@@ -15,4 +15,11 @@ std::optional<std::size_t> zstd_compress(std::span<const std::byte> input, int l
 /// Fills `out` exactly from one untrusted frame, or throws CorruptFileError.
 void zstd_decompress(std::span<const std::byte> frame, std::span<std::byte> out);
 
+/// Like `zstd_compress`, but the frame may repeat parts of `prefix`.
+std::optional<std::size_t> zstd_compress_after(std::span<const std::byte> prefix,
+                                               std::span<const std::byte> input,
+                                               std::span<std::byte> out);
+void zstd_decompress_after(std::span<const std::byte> prefix, std::span<const std::byte> frame,
+                           std::span<std::byte> out);
+
 }  // namespace firkin

@@ -43,6 +43,8 @@ std::string header_for(std::uint32_t version) {
 }
 
 void check_header(const Source& source) {
+  // What follows a sound header may be dear to read.
+  if (source.size() >= kHeaderSize && read_text(source, 0, kHeaderSize) == encode_header()) return;
   const std::string start = read_text(source, 0, std::min<std::uint64_t>(source.size(), 512));
   if (start.empty()) {
     throw CorruptFileError(

@@ -45,6 +45,8 @@ struct Chunk {
   std::uint64_t section_offset = 0;
   /// Of the stored bytes, while a signature is being made or relied on. It is not in the index.
   std::optional<Sha256::Digest> digest = std::nullopt;
+  /// The same, where what is signed is the decoded bytes.
+  std::optional<Sha256::Digest> content_digest = std::nullopt;
 };
 
 /// A byte string, cut into chunks that are coded and checked each on its own.

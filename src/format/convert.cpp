@@ -53,13 +53,18 @@ void zero_padding(Graph& graph, NodeId id) {
 
 }  // namespace
 
-void convert(const File& file, Sink& sink, const WriteOptions& options) {
+Graph converted_graph(const File& file) {
   if (file.format_version() != 0) throw Error("it is a firkin file already.");
   Graph graph = file.read_graph();
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph.kind(id) == Kind::Array) zero_padding(graph, id);
   }
   drop_uncovered_bytes(graph);
+  return graph;
+}
+
+void convert(const File& file, Sink& sink, const WriteOptions& options) {
+  const Graph graph = converted_graph(file);
   write_file(graph, file.read_description(), sink, options);
 }
 

@@ -1,42 +1,11 @@
-#include <array>
-
 #include "firkin/file.h"
+#include "format/container_writer.h"
 #include "format/layout.h"
 #include "format/signature_section.h"
 #include "format/workers.h"
-#include "graph/byte_io.h"
 
 namespace firkin {
 namespace {
-
-/// Gathers small writes, so that a small file reaches the sink in one piece.
-class Output {
- public:
-  explicit Output(Sink& sink) : sink_(sink) {}
-
-  void write(std::span<const std::byte> bytes) {
-    constexpr std::size_t kWorthAWrite = 32 << 10;
-    position_ += bytes.size();
-    if (bytes.size() >= kWorthAWrite) {
-      flush();
-      return sink_.write(bytes);
-    }
-    gathered_.append(as_text(bytes));
-    if (gathered_.size() >= kWorthAWrite) flush();
-  }
-
-  void flush() {
-    if (!gathered_.empty()) sink_.write(as_bytes(gathered_));
-    gathered_.clear();
-  }
-
-  std::uint64_t position() const { return position_; }
-
- private:
-  Sink& sink_;
-  std::string gathered_;
-  std::uint64_t position_ = 0;
-};
 
 struct Job {
   std::size_t section;
@@ -53,29 +22,22 @@ struct Slot {
   std::optional<Sha256::Digest> digest;
 };
 
-void append_signature(const PrivateKey& key, std::vector<Section>& sections, Output& out) {
-  const std::string content = sign_sections(sections, key);
-  out.write(as_bytes(content));
-  const Chunk chunk{Codec::Raw, 0, content.size(), content.size(), checksum(as_bytes(content))};
-  sections.push_back({SectionKind::Signature, {chunk}});
-}
-
 }  // namespace
 
 void write_file(const Graph& graph, std::string_view description, Sink& sink,
                 const WriteOptions& options) {
   const std::vector<PlannedSection> plan = plan_file(graph, description, options);
-  std::vector<Section> sections;
+  ContainerWriter out(sink);
   std::vector<Job> jobs;
   std::uint64_t total = 0;
   for (const PlannedSection& planned : plan) {
+    const std::size_t section = out.add_section(planned.kind);
     std::uint64_t start = 0;
     for (const auto& [end, encoder] : planned.cuts) {
-      jobs.push_back({sections.size(), start, end - start, &encoder});
+      jobs.push_back({section, start, end - start, &encoder});
       start = end;
     }
     total += start;
-    sections.push_back({planned.kind, {}});
   }
 
   const unsigned threads = threads_for(total, options.execution.threads);
@@ -91,31 +53,17 @@ void write_file(const Graph& graph, std::string_view description, Sink& sink,
     if (options.signer != nullptr) slot.digest = digest(slot.encoded.bytes);
   };
 
-  Output out(sink);
-  out.write(as_bytes(encode_header()));
   std::uint64_t done = 0;
   const auto write = [&](std::size_t number) {
     const Job& job = jobs[number];
     const Slot& slot = slots[number % slots.size()];
-    Section& section = sections[job.section];
-    const bool mappable = section.kind == SectionKind::Data && slot.encoded.codec == Codec::Raw;
-    const auto padding =
-        static_cast<std::uint8_t>(mappable ? aligned(out.position()) - out.position() : 0);
-    static constexpr std::array<std::byte, kAlignment> kZeros{};
-    out.write(std::span(kZeros).first(padding));
-    out.write(slot.encoded.bytes);
-    section.chunks.push_back(
-        {slot.encoded.codec, padding, slot.encoded.bytes.size(), job.size, slot.checksum});
-    section.chunks.back().digest = slot.digest;
+    out.add_chunk(job.section, slot.encoded, job.size, slot.checksum, slot.digest);
     done += job.size;
     if (options.execution.progress) options.execution.progress(done, total);
   };
   run_jobs(jobs.size(), threads, slots.size(), encode, write);
 
-  if (options.signer != nullptr) append_signature(*options.signer, sections, out);
-  out.write(as_bytes(encode_index(sections)));
-  out.flush();
-  sink.commit();
+  out.finish(options.signer != nullptr ? sign_sections(out.sections(), *options.signer) : "");
 }
 
 }  // namespace firkin

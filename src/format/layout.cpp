@@ -51,6 +51,7 @@ void append(PlannedSection& section, std::string text) {
 }
 
 void cut_evenly(PlannedSection& section, const Claim& claim) {
+  section.pieces = claim.pieces;
   std::uint64_t end = 0;
   for (std::uint64_t left = (section.size() - 1) / claim.chunk_size + 1; left > 0; --left) {
     end += (section.size() - end) / left;
@@ -97,8 +98,12 @@ std::string place_buffers(const Graph& graph, const std::vector<NodeId>& buffers
     table.varint(section);
   }
   for (std::size_t i = 0; i < claims.size(); ++i) cut_evenly(sections[i], claims[i]);
-  for (std::size_t i = claims.size(); i < sections.size(); ++i)
-    sections[i].cut(tensor_encoder(section_layouts[i]));
+  for (std::size_t i = claims.size(); i < sections.size(); ++i) {
+    const ElementLayout layout = sections[i].layout = section_layouts[i];
+    sections[i].cut(tensor_encoder(layout));
+    if (sections[i].parts[0].buffer->size() < kWorthOwnChunk)
+      sections[i].pieces.encoder_for = [layout](const auto&) { return tensor_encoder(layout); };
+  }
   return table.release();
 }
 

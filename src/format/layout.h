@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "codec/claims.h"
+#include "codec/tensor/tensor.h"
 #include "firkin/file.h"
 #include "format/container.h"
 
@@ -23,6 +25,9 @@ struct PlannedSection {
   SectionKind kind = SectionKind::Data;
   std::vector<Part> parts;  ///< In order. Bytes between them are zero.
   std::vector<Cut> cuts;
+  ElementLayout layout = {};
+  /// Set if the section is one chunk of small arrays or trees, which a store can share one by one.
+  Pieces pieces = {};
 
   std::uint64_t size() const {
     return parts.empty() ? 0 : parts.back().offset + parts.back().buffer->size();

@@ -11,11 +11,6 @@
 namespace firkin {
 namespace {
 
-std::uint64_t byte_budget(const Limits& limits, std::uint64_t file_size) {
-  if (limits.max_bytes != 0) return limits.max_bytes;
-  return std::max(std::uint64_t{16} << 30, file_size * 1000);
-}
-
 bool is_known(SectionKind kind) {
   return (kind >= SectionKind::Data && kind <= SectionKind::Metadata) ||
          kind == SectionKind::Sample;
@@ -29,7 +24,23 @@ void refuse_unknown_parts(const Section& section) {
   }
 }
 
+void decode_signed(const Chunk& chunk, std::span<const std::byte> stored,
+                   std::span<std::byte> out) {
+  try {
+    decode_chunk(chunk.codec, stored, out);
+  } catch (const CorruptFileError&) {
+    if (chunk.content_digest) throw SignatureError();
+    throw;
+  }
+  if (chunk.content_digest && digest(out) != *chunk.content_digest) throw SignatureError();
+}
+
 }  // namespace
+
+std::uint64_t byte_budget(const Limits& limits, std::uint64_t file_size) {
+  if (limits.max_bytes != 0) return limits.max_bytes;
+  return std::max(std::uint64_t{16} << 30, file_size * 1000);
+}
 
 SectionReader::SectionReader(std::shared_ptr<Source> source, ReadOptions options)
     : source_(std::move(source)),
@@ -147,9 +158,9 @@ void SectionReader::process(const Job& job, bool decode) const {
   source_->read(chunk->file_offset, stored.bytes);
   check_chunk(*source_, *chunk, stored.bytes);
   if (out != nullptr) {
-    decode_chunk(chunk->codec, stored.bytes, {out, chunk->size});
-  } else if (decode && chunk->codec != Codec::Raw) {
-    decode_chunk(chunk->codec, stored.bytes, Memory::allocate(chunk->size).bytes);
+    decode_signed(*chunk, stored.bytes, {out, chunk->size});
+  } else if ((decode && chunk->codec != Codec::Raw) || chunk->content_digest) {
+    decode_signed(*chunk, stored.bytes, Memory::allocate(chunk->size).bytes);
   }
 }
 

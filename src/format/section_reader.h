@@ -8,6 +8,9 @@
 
 namespace firkin {
 
+/// What `limits.max_bytes` comes to for a file of this size.
+std::uint64_t byte_budget(const Limits& limits, std::uint64_t file_size);
+
 /// Reads, checks and decodes the sections of a file on demand. Safe to share between threads.
 class SectionReader {
  public:

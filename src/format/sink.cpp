@@ -1,11 +1,13 @@
+#include "format/sink.h"
+
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <cstdio>
 #include <filesystem>
 #include <random>
 
-#include "firkin/io.h"
 #include "graph/descriptor.h"
 
 namespace firkin {
@@ -49,8 +51,9 @@ fs::path follow_links(const std::string& path) {
 
 class AtomicSink final : public DirectSink {
  public:
-  AtomicSink(const std::string& path, const struct stat* existing) : DirectSink(path) {
-    const fs::path target = follow_links(path);
+  AtomicSink(const std::string& path, const struct stat* existing, bool replaces = true)
+      : DirectSink(path), replaces_(replaces) {
+    const fs::path target = replaces ? follow_links(path) : fs::path(path);
     target_ = target.filename();
     if (target_.empty()) throw IoError(path.empty() ? ENOENT : EISDIR, path);
     const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
@@ -92,18 +95,7 @@ class AtomicSink final : public DirectSink {
 
   void commit() override {
     sync(file());
-    if (sibling_.empty()) {
-      const std::string sibling = fresh_name();
-      checked_call(name(), [&] {
-        return linkat(AT_FDCWD, own_link().c_str(), folder_.get(), sibling.c_str(),
-                      AT_SYMLINK_FOLLOW);
-      });
-      sibling_ = sibling;
-    }
-    checked_call(name(), [&] {
-      return renameat(folder_.get(), sibling_.c_str(), folder_.get(), target_.c_str());
-    });
-    sibling_.clear();
+    replaces_ ? replace_target() : create_target();
     // A folder that may be written but not read cannot be synced.
     if (const Descriptor folder(openat(folder_.get(), ".", O_RDONLY | O_CLOEXEC)); folder) {
       sync(folder);
@@ -117,6 +109,38 @@ class AtomicSink final : public DirectSink {
 #else
   static constexpr int kFolderFlags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 #endif
+
+  void link_unnamed(const std::string& as) {
+    checked_call(name(), [&] {
+      return linkat(AT_FDCWD, own_link().c_str(), folder_.get(), as.c_str(), AT_SYMLINK_FOLLOW);
+    });
+  }
+
+  void replace_target() {
+    if (sibling_.empty()) {
+      const std::string sibling = fresh_name();
+      link_unnamed(sibling);
+      sibling_ = sibling;
+    }
+    checked_call(name(), [&] {
+      return renameat(folder_.get(), sibling_.c_str(), folder_.get(), target_.c_str());
+    });
+    sibling_.clear();
+  }
+
+  void create_target() {
+    if (sibling_.empty()) return link_unnamed(target_);
+    checked_call(name(), [&] {
+      const int folder = folder_.get();
+      const int result = linkat(folder, sibling_.c_str(), folder, target_.c_str(), 0);
+#ifdef RENAME_NOREPLACE
+      // Some file systems have no hard links.
+      if (result < 0 && (errno == EPERM || errno == ENOTSUP || errno == ENOSYS))
+        return renameat2(folder, sibling_.c_str(), folder, target_.c_str(), RENAME_NOREPLACE);
+#endif
+      return result;
+    });
+  }
 
   /// A file with no name leaves nothing behind if the process is killed.
   bool create_unnamed([[maybe_unused]] mode_t mode) {
@@ -142,6 +166,7 @@ class AtomicSink final : public DirectSink {
     });
   }
 
+  bool replaces_;
   Descriptor folder_;
   std::string target_;
   std::string sibling_;
@@ -156,6 +181,10 @@ bool names_a_descriptor(const std::string& path) {
 }
 
 }  // namespace
+
+std::unique_ptr<Sink> create_new_file(const std::string& path) {
+  return std::make_unique<AtomicSink>(path, nullptr, false);
+}
 
 std::unique_ptr<Sink> Sink::create(const std::string& path) {
   struct stat status{};

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "firkin/nodes.h"
+#include "format/description.h"
 #include "graph/byte_io.h"
 #include "graph/text.h"
 
@@ -12,24 +11,6 @@ namespace firkin {
 namespace {
 
 using Json = nlohmann::json;
-
-Json parse_description(const std::string& text) {
-  // Printing JSON, here or in Python, is recursive.
-  constexpr int kMaxDepth = 128;
-  const auto bound_depth = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kMaxDepth) throw_malformed("its metadata is nested too deeply");
-    return true;
-  };
-  Json parsed = Json::parse(text, bound_depth, false);
-  const auto has_object = [&](const char* key) {
-    return parsed.contains(key) && parsed[key].is_object();
-  };
-  if (!text.starts_with('{') || text.find('\0') != std::string::npos || parsed.size() != 2 ||
-      !has_object("environment") || !has_object("metadata")) {
-    throw_malformed("its description is not JSON with an environment and metadata");
-  }
-  return parsed;
-}
 
 std::string show(const Json& value) {
   return printable(value.is_string() ? value.get<std::string>() : value.dump());

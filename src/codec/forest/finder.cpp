@@ -112,8 +112,16 @@ class Grouper {
     std::uint64_t size = 0;
     const auto close = [&] {
       if (shapes.empty()) return;
-      claims_.push_back(
-          {std::exchange(buffers, {}), encoder_for(codec, encode, std::exchange(shapes, {}))});
+      Claim claim{std::exchange(buffers, {}), encoder_for(codec, encode, shapes)};
+      claim.pieces.buffers_each = claim.buffers.size() / shapes.size();
+      claim.pieces.encoder_for = [codec, encode, all = std::exchange(shapes, {})](
+                                     const std::vector<std::size_t>& numbers) {
+        std::vector<Shape> some;
+        some.reserve(numbers.size());
+        for (const std::size_t number : numbers) some.push_back(all[number]);
+        return encoder_for(codec, encode, std::move(some));
+      };
+      claims_.push_back(std::move(claim));
       size = 0;
     };
     std::size_t last_place = 0;
