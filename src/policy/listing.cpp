@@ -34,6 +34,16 @@ bool Listing::is_active(NodeId id) const {
   return !(graph_.kind(id) == Kind::Global ? listed->roles : listed->groups).contains("data");
 }
 
+/// Such as bfloat16, which holds the name of its scalar type and is plain data all the same.
+bool Listing::is_extension_dtype(NodeId id) const {
+  const NodeId options = DTypeNode(graph_, id).slot(DTypeNode::kOptions);
+  if (graph_.kind(options) != Kind::Tuple) return false;
+  const auto pair = graph_.children(options);
+  if (pair.size() != 2 || !graph_.is_text(pair[0], "type")) return false;
+  const Entry* type = graph_.kind(pair[1]) == Kind::Global ? entry(pair[1]) : nullptr;
+  return type != nullptr && type->roles.contains("dtype");
+}
+
 template <class Visit>
 void Listing::for_each_held(NodeId id, Visit visit) const {
   if (is_foreign(id)) return;
@@ -48,6 +58,8 @@ void Listing::for_each_held(NodeId id, Visit visit) const {
       }
     }
     children = children.subspan(ObjectNode::kItems);
+  } else if (graph_.kind(id) == Kind::DType && is_extension_dtype(id)) {
+    children = children.first(DTypeNode::kOptions);
   }
   for (const NodeId child : children) {
     if (has_children(graph_.kind(child))) visit(child);

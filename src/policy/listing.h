@@ -31,6 +31,7 @@ class Listing {
 
  private:
   bool is_active(NodeId id) const;
+  bool is_extension_dtype(NodeId id) const;
   void find_active_holders();
   template <class Visit>
   void for_each_held(NodeId id, Visit visit) const;
