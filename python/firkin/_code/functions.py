@@ -20,6 +20,7 @@ _PYTHON = f"{sys.implementation.name} {sys.version_info[0]}.{sys.version_info[1]
 _MARSHAL_VERSION = 2
 _OF_THE_MODULE = {"__name__", "__package__", "__builtins__", "__spec__", "__loader__"}
 _MAPPINGS = ("__kwdefaults__", "__annotations__")
+_SLOTS = {name for name, it in vars(types.FunctionType).items() if hasattr(it, "__set__")}
 _CONTENTS = "cell_contents"
 _DISPATCHER = functools.singledispatch(len).__code__  # type: ignore[attr-defined]
 _REGISTRY = "__firkin_registry__"
@@ -123,7 +124,8 @@ def _closure_of(function: types.FunctionType) -> dict[str, object]:
 
 def _attributes_of(function: types.FunctionType) -> dict[str, object]:
     """Those that its code does not give it."""
-    found: dict[str, object] = dict(vars(function))
+    # `wraps` may have copied entries, such as `__annotations__`, that a function's own slots hide.
+    found = {name: value for name, value in dict(vars(function)).items() if name not in _SLOTS}
     bare = types.FunctionType(function.__code__, {}, None, None, function.__closure__)
     for name in ("__name__", "__doc__"):
         if getattr(function, name) != getattr(bare, name):
