@@ -95,7 +95,7 @@ class Saving:
 
     def save_function(self, function: types.FunctionType) -> object:
         adapter = adapters.for_function(function)
-        if adapter is None or is_installed_name(function):
+        if adapter is None or (is_installed_name(function) and not adapter.global_name(function)):
             return self.save_definition(function)
         return _save_adapted(adapter, function)
 
@@ -143,6 +143,8 @@ def _standard_saver(cls: Any) -> Saver | None:
 
 
 def _save_adapted(adapter: adapters.Adapter[Any], obj: object) -> object:
+    if (name := adapter.global_name(obj)) is not None:
+        return name
     chosen = adapter.for_value(obj)
     if chosen is None or (fields := chosen.fields(obj)) is None:
         return None

@@ -15,7 +15,9 @@ from firkin._code.annotations import LAZY_PARTS, annotations_of
 from firkin._code.flavour import Flavour, Shape
 from firkin._code.flavour_dataclass import Dataclass
 from firkin._code.flavour_enum import Enumeration
-from firkin._code.flavour_libraries import Estimator, PydanticModel
+from firkin._code.flavour_flax import FlaxStruct, LinenModule, NnxObject
+from firkin._code.flavour_jax import Pytree
+from firkin._code.flavour_libraries import Estimator, PydanticModel, PyTensorObject
 from firkin._code.flavour_torch import AutogradFunction, Optimizer
 from firkin._code.flavour_typing import NamedTuple, Protocol, TypedDict
 from firkin._code.origins import importable_name
@@ -29,7 +31,12 @@ _FLAVOURS: dict[str, Flavour] = {
         NamedTuple(),
         TypedDict(),
         Protocol(),
+        FlaxStruct(),
+        LinenModule(),
         Dataclass(),
+        NnxObject(),
+        Pytree(),
+        PyTensorObject(),
         Estimator(),
         PydanticModel(),
         Optimizer(),
@@ -65,9 +72,11 @@ def save(cls: type) -> Definition:
     recipe: dict[str, object] = {"__bases__": cls.__bases__, "__class__": type(cls)}
     if cls.__name__ != cls.__qualname__.rpartition(".")[2]:
         recipe["__name__"] = cls.__name__
+    superseded: set[str] = set()
     for flavour in _FLAVOURS.values():
-        if flavour.matches(cls):
+        if flavour.name not in superseded and flavour.matches(cls):
             recipe[flavour.name] = flavour.reduce(cls, attributes)
+            superseded.update(flavour.supersedes)
     recipe |= {name: attributes.pop(name) for name in _IN_THE_BODY if name in attributes}
     attributes = {
         name: value

@@ -19,6 +19,8 @@ class Shape(NamedTuple):
 class Flavour(ABC):
     name: str
     """Stored in files, as the key of the details in a class's recipe."""
+    supersedes: tuple[str, ...] = ()
+    """Flavours later in the list, whose work this one does too."""
 
     @abstractmethod
     def matches(self, cls: type) -> bool: ...

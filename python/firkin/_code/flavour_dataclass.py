@@ -49,10 +49,10 @@ class Dataclass(Flavour):
         annotations = annotations_of(cls)
         # An annotation that is a string would be looked up in a module that may not be here.
         kinds = {name: _KINDS[kind] for name, kind, _ in described}
-        skeleton.set_attribute(cls, "__annotations__", kinds)
+        skeleton.set_attribute(cls, "__annotations__", dict(kinds))
         for name, _, field in described:
             skeleton.set_attribute(cls, name, _field(paired(field), before.get(name)))
-        dataclasses.dataclass(cls, **paired(options))  # type: ignore[call-overload]
+        self.generate(cls, paired(options))
 
         skeleton.set_attribute(cls, "__annotations__", annotations)
         for name, _, field in described:
@@ -71,6 +71,10 @@ class Dataclass(Flavour):
             cls.__doc__ = cls.__name__ + str(inspect.signature(cls)).replace(" -> None", "")
         for hook in ("getstate", "setstate") if pickles_slots else ():
             skeleton.set_attribute(cls, f"__{hook}__", getattr(dataclasses, f"_dataclass_{hook}"))
+
+    def generate(self, cls: Any, options: dict[str, Any]) -> None:
+        """Is given the class as its decorator first saw it."""
+        dataclasses.dataclass(cls, **options)
 
 
 def _describe(field: Any) -> object:

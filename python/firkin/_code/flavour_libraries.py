@@ -6,9 +6,10 @@ from firkin._code import skeleton
 from firkin._code.flavour import Flavour, Shape, home_of
 
 _WRAPPED_KEYS = "_sklearn_auto_wrap_output_keys"
+_PYTENSOR_META = "pytensor.graph.utils"
 
 
-def _derives_from(cls: type, package: str) -> bool:
+def derives_from(cls: type, package: str) -> bool:
     return any(str(base.__module__).startswith(f"{package}.") for base in cls.__mro__[1:])
 
 
@@ -18,7 +19,7 @@ class Estimator(Flavour):
     name = "sklearn"
 
     def matches(self, cls: type) -> bool:
-        return _derives_from(cls, "sklearn") and skeleton.can_run_library_hooks(cls)
+        return derives_from(cls, "sklearn") and skeleton.can_run_library_hooks(cls)
 
     def reduce(self, cls: Any, attributes: dict[str, Any]) -> object:
         keys = attributes.pop(_WRAPPED_KEYS, None)
@@ -43,7 +44,7 @@ class PydanticModel(Flavour):
     name = "pydantic"
 
     def matches(self, cls: type) -> bool:
-        return _derives_from(cls, "pydantic") and "__pydantic_core_schema__" in vars(cls)
+        return derives_from(cls, "pydantic") and "__pydantic_core_schema__" in vars(cls)
 
     def reduce(self, cls: Any, attributes: dict[str, Any]) -> object:
         compiled = (
@@ -59,3 +60,21 @@ class PydanticModel(Flavour):
 
     def finish(self, cls: Any) -> None:
         cls.model_rebuild(force=True, _parent_namespace_depth=0)
+
+
+class PyTensorObject(Flavour):
+    """The metaclass of Ops and Types makes equality, a hash and a text from their `__props__`."""
+
+    name = "pytensor"
+
+    def matches(self, cls: type) -> bool:
+        return home_of(vars(cls).get("_props")) == _PYTENSOR_META
+
+    def reduce(self, cls: Any, attributes: dict[str, Any]) -> object:
+        for name, value in list(attributes.items()):
+            if home_of(value) == _PYTENSOR_META:
+                del attributes[name]
+        return attributes.pop("__props__")
+
+    def make(self, shape: Shape, details: Any) -> type:
+        return skeleton.make(*shape._replace(body={**shape.body, "__props__": details}), True)

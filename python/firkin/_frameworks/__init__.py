@@ -7,7 +7,7 @@ import contextlib
 import functools
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
@@ -77,6 +77,9 @@ class Framework:
         Returns what creates them, having changed nothing, or raises ValueError with the reason.
         """
         return None
+
+    def refresh(self, objects: Sequence[object]) -> None:
+        """Is given all the objects of a model after `assign`, to drop what it compiled for them."""
 
     def constant(self, obj: Any) -> object:
         """What stands in place of `obj` in a frozen copy, or None to copy it as usual."""

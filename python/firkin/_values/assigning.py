@@ -47,6 +47,9 @@ def assign_values(obj: object, values: Mapping[str, Any], partial: bool) -> Any:
     root, updates = carry_up(places, new, faults, trial=False)
     for action in (*updates, *creations):
         action()
+    objects = [place.obj for place in places]
+    for framework in {each for cls in set(map(type, objects)) for each in frameworks_of(cls)}:
+        framework.refresh(objects)
     return root
 
 

@@ -58,6 +58,9 @@ _LIBRARIES = {
     **dict.fromkeys(("socket", "_socket", "ssl", "selectors", "subprocess"), "handles"),
     **dict.fromkeys(("zlib", "_bz2", "_lzma", "codecs", "filelock"), "handles"),
     "numpy": "numpy",
+    **dict.fromkeys(("jax", "jaxlib"), "jax"),
+    "flax": "flax",
+    "pytensor": "pytensor",
     "pandas": "pandas",
     "pyarrow": "pyarrow",
     "dateutil": "dateutil",
@@ -88,6 +91,7 @@ _FUNCTION_MAKERS = {
     "torch.nn.utils.parametrizations": "torch_nn",
     **dict.fromkeys(("torch.optim.lr_scheduler", "torch.utils._contextlib"), "torch_optim"),
     "firkin.adapters.torch_optim": "torch_optim",
+    "jax": "jax",
 }
 _FILES = {*_LIBRARIES.values(), *_BUILT_IN.values(), *_FUNCTION_MAKERS.values()}
 STANDARD_STREAMS = ("stdin", "stdout", "stderr", "__stdin__", "__stdout__", "__stderr__")
@@ -113,6 +117,10 @@ class Adapter(ABC, Generic[T]):
     def for_value(self, value: T) -> "Adapter[Any] | None":
         """The adapter for this one object, or None to leave it to its own pickling."""
         return self
+
+    def global_name(self, value: T) -> Name | None:
+        """If this very object belongs to its library, the name to save in its place."""
+        return None
 
     @abstractmethod
     def fields(self, value: T) -> dict[str, object] | None:
@@ -210,7 +218,8 @@ def _for_class(cls: type) -> Adapter[Any] | Reducer | None:
 
 
 def for_function(function: FunctionType) -> FunctionAdapter | None:
-    library = _FUNCTION_MAKERS.get(str(function.__globals__.get("__name__")))
+    home = str(function.__globals__.get("__name__"))
+    library = _FUNCTION_MAKERS.get(home) or _FUNCTION_MAKERS.get(home.partition(".")[0])
     for adapter in _adapters_in(library).values() if library else ():
         if isinstance(adapter, FunctionAdapter) and adapter.recognizes(function):
             return adapter

@@ -8,6 +8,7 @@ Check find_check(std::string_view name) {
   static const Checks checks = [] {
     Checks all;
     all.merge(booster_checks());
+    all.merge(copy_checks());
     all.merge(numpy_checks());
     all.merge(pandas_checks());
     all.merge(pyarrow_checks());
