@@ -1,7 +1,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "firkin/error.h"
+#include "firkin/store.h"
 #include "graph/text.h"
 #include "python.h"
 
@@ -31,6 +31,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     set_error("LimitError", error.what());
   } catch (const IncompatibleError& error) {
     set_error("IncompatibleError", error.what());
+  } catch (const NotFoundError& error) {
+    set_error("NotFoundError", error.what());
   } catch (const Error& error) {
     set_error("Error", error.what());
   } catch (const IoError& error) {

@@ -19,10 +19,6 @@
 namespace firkin {
 namespace {
 
-File open_file(std::shared_ptr<Source> source, const Limits& limits, bool map) {
-  return File(std::move(source), {limits, interruptible(), map});
-}
-
 /// One model, or one part of it, that has been read, migrated and judged, and is yet to be built.
 class Load {
  public:
@@ -128,25 +124,27 @@ void bind_load(nb::module_& module) {
 }  // namespace
 
 void bind_loading(nb::module_& module) {
-  nb::class_<File>(module, "File")
+  nb::class_<OpenSource>(module, "Source")
       .def_static("from_path",
-                  [](const nb::bytes& path, const Limits& limits, bool map) {
+                  [](const nb::bytes& path) {
                     const std::string name(bytes_of(path));
-                    return without_gil([&] { return open_file(Source::open(name), limits, map); });
+                    return OpenSource{without_gil([&] { return Source::open(name); })};
                   })
       .def_static("from_descriptor",
-                  [](int descriptor, std::uint64_t offset, const Limits& limits, bool map) {
-                    return open_file(Source::from_descriptor(descriptor, offset, "the open file"),
-                                     limits, map);
+                  [](int descriptor, std::uint64_t offset) {
+                    return OpenSource{Source::from_descriptor(descriptor, offset, "the open file")};
                   })
       .def_static("from_buffer",
-                  [](nb::handle data, const Limits& limits) {
-                    return open_file(source_from_buffer(data), limits, false);
-                  })
+                  [](nb::handle data) { return OpenSource{source_from_buffer(data)}; })
       .def_static("from_download",
-                  [](nb::handle download, const Limits& limits) {
-                    return open_file(source_from_download(download), limits, false);
-                  })
+                  [](nb::handle download) { return OpenSource{source_from_download(download)}; });
+  nb::class_<File>(module, "File")
+      .def_static(
+          "open",
+          [](const OpenSource& opened, const Limits& limits, bool map) {
+            return File(opened.source, {limits, interruptible(), map});
+          },
+          nb::call_guard<nb::gil_scoped_release>())
       .def_prop_ro("has_sample", &File::has_sample)
       .def("reopened", &File::reopened)
       .def("check", [](const File& file) { without_gil([&] { return verify(file, {}); }); })

@@ -83,4 +83,5 @@ NB_MODULE(_core, module) {
   bind_commands(module);
   bind_signing(module);
   bind_proof(module);
+  bind_store(module);
 }

@@ -11,6 +11,7 @@ void bind_proof(nb::module_& module);
 void bind_remote(nb::module_& module);
 void bind_saving(nb::module_& module);
 void bind_signing(nb::module_& module);
+void bind_store(nb::module_& module);
 void bind_transport(nb::module_& module);
 
 }  // namespace firkin

@@ -11,28 +11,14 @@ namespace {
 
 using namespace nb::literals;
 
-/// `target` is an encoded path, a file object, or None to return the bytes.
 nb::object write(const Capture& capture, nb::handle target, Compression compression,
                  const nb::bytes& description, const nb::bytes& sample, const PrivateKey* signer) {
   if (!capture.is_whole()) raise_type_error("a capture with failures cannot be written");
   const std::string_view text = bytes_of(description);
   const std::string_view rows = bytes_of(sample);
-  const auto write_to = [&](Sink& sink) {
+  return write_to(target, [&](Sink& sink) {
     write_file(capture.graph(), text, sink, {compression, interruptible(), signer, rows});
-  };
-  if (target.is_none()) {
-    BytesSink sink;
-    without_gil([&] { write_to(sink); });
-    return sink.take();
-  }
-  if (PyBytes_Check(target.ptr())) {
-    const std::string path(bytes_of(target));
-    without_gil([&] { write_to(*Sink::create(path)); });
-  } else {
-    StreamSink sink(target);
-    without_gil([&] { write_to(sink); });
-  }
-  return nb::none();
+  });
 }
 
 }  // namespace

@@ -54,6 +54,22 @@ void StreamSink::commit() {
   if (nb::hasattr(stream_, "flush")) stream_.attr("flush")();
 }
 
+nb::object write_to(nb::handle target, const std::function<void(Sink&)>& write) {
+  if (target.is_none()) {
+    BytesSink sink;
+    without_gil([&] { write(sink); });
+    return sink.take();
+  }
+  if (PyBytes_Check(target.ptr())) {
+    const std::string path(bytes_of(target));
+    without_gil([&] { write(*Sink::create(path)); });
+  } else {
+    StreamSink sink(target);
+    without_gil([&] { write(sink); });
+  }
+  return nb::none();
+}
+
 Memory memory_of(nb::handle data) {
   auto view = std::make_unique<Py_buffer>();
   checked(PyObject_GetBuffer(data.ptr(), view.get(), PyBUF_SIMPLE));

@@ -4,6 +4,11 @@
 
 namespace firkin {
 
+/// `firkin._core.Source`.
+struct OpenSource {
+  std::shared_ptr<Source> source;
+};
+
 /// Gathers a file in a `bytes` object. Works with or without the GIL.
 class BytesSink final : public Sink {
  public:
@@ -26,6 +31,10 @@ class StreamSink final : public Sink {
  private:
   nb::handle stream_;
 };
+
+/// Runs `write` without the GIL. `target` is an encoded path, a file object, or None to return the
+/// bytes.
+nb::object write_to(nb::handle target, const std::function<void(Sink&)>& write);
 
 /// Borrows from any object with the buffer protocol, and keeps it alive.
 Memory memory_of(nb::handle data);

@@ -13,6 +13,8 @@ for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 # A developer's own key would sign what the tests save, and then everything would be trusted.
 os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(prefix="firkin-config-")
 atexit.register(shutil.rmtree, os.environ["XDG_CONFIG_HOME"], ignore_errors=True)
+# Large stores keep their indexes there.
+os.environ["XDG_CACHE_HOME"] = os.path.join(os.environ["XDG_CONFIG_HOME"], "cache")
 
 
 @pytest.fixture(autouse=True)

@@ -18,6 +18,7 @@ from firkin._errors import (
     Error,
     IncompatibleError,
     LimitError,
+    NotFoundError,
     PredictionMismatchError,
     StorageError,
     UnsavableError,
@@ -29,6 +30,8 @@ from firkin._migration import MigrationWarning
 from firkin._registry import register
 from firkin._reports import Audit, Inspection, Need
 from firkin._signing import UnsignedWarning
+from firkin._store import Store
+from firkin._store_reports import Collection, Damage, StoreCheck, StoredVersion
 from firkin._transport import clone
 from firkin._values import assign, freeze, values
 from firkin._verification import Comparison, UncheckedWarning, Verification
@@ -37,8 +40,10 @@ __all__ = [
     "AssignmentError",
     "Audit",
     "CodeChangedWarning",
+    "Collection",
     "Comparison",
     "CorruptFileError",
+    "Damage",
     "DroppedWarning",
     "Error",
     "Finding",
@@ -48,9 +53,13 @@ __all__ = [
     "Limits",
     "MigrationWarning",
     "Need",
+    "NotFoundError",
     "PredictionMismatchError",
     "Report",
     "StorageError",
+    "Store",
+    "StoreCheck",
+    "StoredVersion",
     "UncheckedWarning",
     "UnsavableError",
     "UnsignedWarning",

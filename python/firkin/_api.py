@@ -1,10 +1,9 @@
 """The public functions that save, load and look at a model."""
 
-import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from firkin import _core, _files, _options, _reading, _trust
+from firkin import _files, _options, _reading, _trust
 from firkin._core import Limits
 from firkin._files import Readable, StorageOptions, Writable
 from firkin._findings import Report
@@ -12,7 +11,7 @@ from firkin._options import Compress
 from firkin._preparing import prepare
 from firkin._reading import Verify
 from firkin._rename import Rename
-from firkin._reports import Audit, Inspection, Need
+from firkin._reports import Audit, Inspection
 from firkin._saving import Exclude
 from firkin._signing import Sign
 from firkin._trust import Trust
@@ -169,12 +168,8 @@ def audit(
     """
     grants = _trust.parse(trust, rename)
     with _files.naming(file, "audit"):
-        needs, code, signature = _files.open_file(file, limits, storage_options).audit(
-            grants.names, grants.renames, not ignore_signature
-        )
-    findings = tuple(Need(need.name, need.path, need.reason, need.uses) for need in needs)
-    text = "\n".join(filter(None, (_core.describe_needs(needs) if needs else "", signature.text)))
-    return Audit(findings, code, text, signature.signer or None, signature.status)
+        opened = _files.open_file(file, limits, storage_options)
+        return _reading.audit(opened, grants, ignore_signature)
 
 
 def inspect(
@@ -182,18 +177,4 @@ def inspect(
 ) -> Inspection:
     """Read a model's metadata, environment and structure. Imports nothing and reads no arrays."""
     with _files.naming(file, "inspect"):
-        found = _files.open_file(file, limits, storage_options).inspect()
-    description = json.loads(found.description)
-    return Inspection(
-        metadata=description["metadata"],
-        environment=description["environment"],
-        tree=found.tree,
-        names=tuple(found.names),
-        format_version=found.format_version,
-        file_bytes=found.file_bytes,
-        array_bytes=found.array_bytes,
-        has_sample=found.has_sample,
-        signer=found.signature.signer or None,
-        signature=found.signature.status,
-        _text=found.text(),
-    )
+        return _reading.inspect(_files.open_file(file, limits, storage_options))

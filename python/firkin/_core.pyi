@@ -1,6 +1,7 @@
+import builtins
 import enum
 from collections.abc import Callable, Sequence, Set
-from typing import Any, Literal, final
+from typing import Any, Literal, TypeAlias, final
 
 version: str
 
@@ -74,16 +75,20 @@ class Migration:
     has_notes: bool
     summary: str
 
+class Source:
+    @staticmethod
+    def from_path(path: bytes, /) -> Source: ...
+    @staticmethod
+    def from_descriptor(descriptor: int, offset: int, /) -> Source: ...
+    @staticmethod
+    def from_buffer(data: object, /) -> Source: ...
+    @staticmethod
+    def from_download(download: object, /) -> Source: ...
+
 class File:
     has_sample: bool
     @staticmethod
-    def from_path(path: bytes, limits: Limits, mapped: bool, /) -> File: ...
-    @staticmethod
-    def from_descriptor(descriptor: int, offset: int, limits: Limits, mapped: bool, /) -> File: ...
-    @staticmethod
-    def from_buffer(data: object, limits: Limits, /) -> File: ...
-    @staticmethod
-    def from_download(download: object, limits: Limits, /) -> File: ...
+    def open(source: Source, limits: Limits, mapped: bool, /) -> File: ...
     def check(self) -> None: ...
     def reopened(self) -> File: ...
     def audit(
@@ -124,6 +129,59 @@ class Capture:
         sample: bytes = b"",
         signer: PrivateKey | None = None,
     ) -> bytes | None: ...
+
+_Row: TypeAlias = tuple[str, int, int, int, int, str]
+
+class Store:
+    location: str
+    @staticmethod
+    def open(place: object, create: bool, /) -> Store: ...
+    def put(
+        self,
+        name: str,
+        capture: Capture,
+        compression: Compression,
+        description: bytes,
+        sample: bytes,
+        signer: PrivateKey | None,
+        /,
+    ) -> int: ...
+    def put_file(
+        self,
+        name: str,
+        source: Source,
+        metadata: bytes,
+        compression: Compression,
+        signer: PrivateKey | None,
+        limits: Limits,
+        /,
+    ) -> int: ...
+    def get(self, name: str, version: int | None, limits: Limits, /) -> File: ...
+    def info(self, name: str, version: int | None, /) -> _Row: ...
+    def list(
+        self,
+        name: str | None,
+        where: Sequence[object],
+        order_by: str,
+        descending: bool,
+        limit: int | None,
+        /,
+    ) -> builtins.list[_Row]: ...
+    def lost_records(self) -> int: ...
+    def export(
+        self,
+        name: str,
+        version: int | None,
+        target: object,
+        compression: Compression,
+        limits: Limits,
+        /,
+    ) -> None: ...
+    def remove(self, name: str, versions: Sequence[int] | None, /) -> builtins.list[int]: ...
+    def gc(self, drop_damaged: bool, /) -> tuple[int, int, int, int]: ...
+    def check(
+        self, limits: Limits, /
+    ) -> tuple[int, Sequence[tuple[str, int, str]], Sequence[str]]: ...
 
 def unpack(data: object, loading: object, /) -> Any: ...
 def run_command(words: Sequence[bytes], /) -> int: ...

@@ -22,11 +22,15 @@ _RUNNING = {"python": sys.version.split()[0], "firkin": _core.version}
 _MAX_DEPTH = 100
 
 
-def writer(metadata: Mapping[str, Any] | None) -> Callable[[set[str]], bytes]:
-    """Check `metadata`, and return what describes a model that uses the given top-level modules."""
+def metadata_text(metadata: Mapping[str, Any] | None) -> bytes:
     if metadata is not None and not isinstance(metadata, Mapping):
         raise TypeError(f"metadata must be a dict, not {type(metadata).__name__}")
-    text = _to_json(_plain(metadata, "metadata", 0)) if metadata else b"{}"
+    return _to_json(_plain(metadata, "metadata", 0)) if metadata else b"{}"
+
+
+def writer(metadata: Mapping[str, Any] | None) -> Callable[[set[str]], bytes]:
+    """Check `metadata`, and return what describes a model that uses the given top-level modules."""
+    text = metadata_text(metadata)
     return lambda modules: (
         b'{"environment":%b,"metadata":%b}'
         % (

@@ -58,6 +58,16 @@ class PredictionMismatchError(Error):
     """As `verify` gives it."""
 
 
+class NotFoundError(Error, KeyError):
+    """There is no such store, name, version or checkpoint."""
+
+    __module__ = "firkin"
+
+    def __str__(self) -> str:
+        # A KeyError would put the message in quotes.
+        return Exception.__str__(self)
+
+
 class StorageError(Error, OSError):
     """The storage behind a URL failed again and again, or cannot do what is needed of it."""
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from types import TracebackType
 from typing import Any, Protocol, TypeAlias
 
-from firkin._core import File, Limits, local_path, without_credentials
+from firkin._core import File, Limits, Source, local_path, without_credentials
 from firkin._errors import Error, LimitError
 
 
@@ -50,38 +50,44 @@ def writing(file: Writable, options: StorageOptions) -> contextlib.AbstractConte
     return contextlib.nullcontext(file)
 
 
-def open_file(
-    file: Readable, limits: Limits | None, options: StorageOptions, mapped: bool = False
-) -> File:
+def open_source(file: Readable, options: StorageOptions) -> Source:
     if url := url_of(file, options):
         from firkin._remote.files import Download
 
-        return File.from_download(Download(url, options), _checked(limits))
+        return Source.from_download(Download(url, options))
     if _is_content(file):
-        return File.from_buffer(file, _checked(limits))
+        return Source.from_buffer(file)
     if isinstance(file, _PATH_TYPES):
-        return File.from_path(encoded(file), _checked(limits), mapped)
+        return Source.from_path(encoded(file))
     _require_binary(file, "read", "rb")
     if isinstance(file, io.BufferedIOBase | io.FileIO) and _is_plain_file(file):
         file.flush()
-        opened = File.from_descriptor(file.fileno(), file.tell(), _checked(limits), mapped)
+        opened = Source.from_descriptor(file.fileno(), file.tell())
         file.seek(0, os.SEEK_END)
         return opened
-    return open_bytes(file.read(), limits)
+    return Source.from_buffer(file.read())
+
+
+def open_file(
+    file: Readable, limits: Limits | None, options: StorageOptions, mapped: bool = False
+) -> File:
+    limits = checked_limits(limits)
+    return File.open(open_source(file, options), limits, mapped)
 
 
 def open_bytes(data: bytes | bytearray | memoryview, limits: Limits | None) -> File:
     if isinstance(data, _PATH_TYPES) and not isinstance(data, bytes):
         raise TypeError("loads takes the bytes of a model; to read a path, use firkin.load")
-    return File.from_buffer(data, _checked(limits))
+    return File.open(Source.from_buffer(data), checked_limits(limits), False)
 
 
 class naming:  # noqa: N801 - used like a function
     """Puts the file's name in front of a firkin error that passes through."""
 
-    def __init__(self, file: object, action: str) -> None:
+    def __init__(self, file: object, action: str, part: str = "") -> None:
         self._file = file
         self._action = action
+        self._part = part
 
     def __enter__(self) -> None:
         pass
@@ -98,11 +104,15 @@ class naming:  # noqa: N801 - used like a function
             ) from error
 
     def _prefix(self) -> str:
-        file = None if _is_content(self._file) else self._file
-        name = file if isinstance(file, _PATH_TYPES) else getattr(file, "name", None)
-        if isinstance(name, str) and "://" in name:
-            return f"{without_credentials(name)}: "
-        return f"{os.fsdecode(name)}: " if isinstance(name, _PATH_TYPES) else ""
+        return "".join(f"{each}: " for each in (shown(self._file), self._part) if each)
+
+
+def shown(file: object) -> str:
+    """Its name without credentials, or nothing if it has none."""
+    file = None if _is_content(file) else file
+    name = file if isinstance(file, _PATH_TYPES) else getattr(file, "name", None)
+    text = os.fsdecode(name) if isinstance(name, _PATH_TYPES) else ""
+    return without_credentials(text) if "://" in text else text
 
 
 def _is_content(file: object) -> bool:
@@ -120,7 +130,7 @@ def encoded(path: PathLike) -> bytes:
     return local_path(name) or b"" if isinstance(path, str) and "://" in path else name
 
 
-def _checked(limits: object) -> Limits:
+def checked_limits(limits: object) -> Limits:
     if limits is None:
         return _DEFAULT_LIMITS
     if not isinstance(limits, Limits):

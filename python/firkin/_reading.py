@@ -1,11 +1,13 @@
-"""A load from its start to its end: admit the file, build the model, and replay its sample."""
+"""What is done with an open file. A load admits it, builds the model, and replays its sample."""
 
+import json
 import warnings
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from firkin import _core, _description, _migration
 from firkin._errors import IncompatibleError, PredictionMismatchError, UntrustedError
 from firkin._loading import Loading
+from firkin._reports import Audit, Inspection, Need
 from firkin._trust import Grants
 from firkin._verification import UncheckedWarning, Verification
 
@@ -60,6 +62,31 @@ def verify(file: _core.File, grants: Grants) -> Verification:
     if not file.has_sample:
         return _NO_ROWS
     return _replay(_build(file, grants, "", will_replay=True).load.reopened(), grants, "")
+
+
+def audit(file: _core.File, grants: Grants, ignore_signature: bool) -> Audit:
+    needs, code, signature = file.audit(grants.names, grants.renames, not ignore_signature)
+    findings = tuple(Need(need.name, need.path, need.reason, need.uses) for need in needs)
+    text = "\n".join(filter(None, (_core.describe_needs(needs) if needs else "", signature.text)))
+    return Audit(findings, code, text, signature.signer or None, signature.status)
+
+
+def inspect(file: _core.File) -> Inspection:
+    found = file.inspect()
+    description = json.loads(found.description)
+    return Inspection(
+        metadata=description["metadata"],
+        environment=description["environment"],
+        tree=found.tree,
+        names=tuple(found.names),
+        format_version=found.format_version,
+        file_bytes=found.file_bytes,
+        array_bytes=found.array_bytes,
+        has_sample=found.has_sample,
+        signer=found.signature.signer or None,
+        signature=found.signature.status,
+        _text=found.text(),
+    )
 
 
 def _build(

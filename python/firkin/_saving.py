@@ -43,6 +43,13 @@ _METHODS = (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)
 _SCALARS = (types.NoneType, bool, int, float, str, bytes, bytearray)
 
 
+class MayHoldSecrets:
+    """Is sent to a worker with its credentials, but is never written to a file with them."""
+
+    def _has_secrets(self) -> bool:
+        raise NotImplementedError
+
+
 class Saving:
     """The choices for one save."""
 
@@ -85,6 +92,8 @@ class Saving:
             return self.save_method
         if issubclass(cls, types.ModuleType | types.CellType) or _is_stand_in(cls):
             return self.code.save
+        if issubclass(cls, MayHoldSecrets):
+            return self.guard_secrets
         registration = _registry.registration_of(cls)
         if registration is not None and (save := registration.save) is not None:
             return lambda obj: Recipe(How.ADAPTED, cls, REGISTERED, keywords={"state": save(obj)})
@@ -110,6 +119,13 @@ class Saving:
         if type(obj).__module__ not in SCRIPTS:
             return name_of(obj, name)
         return copyreg.__newobj__, (type(obj),), getattr(obj, "__dict__", None) or None  # type: ignore[attr-defined]
+
+    def guard_secrets(self, obj: MayHoldSecrets) -> None:
+        if obj._has_secrets():
+            raise UnsavableError(
+                "its URL or storage_options may hold credentials, which are never saved. Give them "
+                "through the environment or fsspec's configuration."
+            )
 
     def save_method(self, method: Any) -> Name | Recipe:
         return _methods.save(method)

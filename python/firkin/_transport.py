@@ -86,6 +86,9 @@ class _Carrying(Saving):
         self.carried.append(obj)
         return Name(_CARRIED, f"_{len(self.carried) - 1}")
 
+    def guard_secrets(self, obj: object) -> None:
+        """A copy goes to no file, and needs them."""
+
 
 class _Kept:
     """Stands for a value that a clone shares with the original."""

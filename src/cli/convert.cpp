@@ -98,8 +98,7 @@ class Converter {
   void write(const Conversion& job, const File& file, const Execution& execution) {
     file.read_description();  // Nothing is made for a file that cannot be read.
     WriteOptions options;
-    if (convert_.compress == "none") options.compression = Compression::None;
-    if (convert_.compress == "max") options.compression = Compression::Max;
+    options.compression = convert_.compression;
     options.execution = execution;
     std::error_code error;
     const bool exists =

@@ -10,7 +10,7 @@ namespace firkin::cli {
 struct ConvertRequest {
   std::string output;
   bool force = false;
-  std::string compress = "auto";
+  Compression compression = Compression::Auto;
 };
 
 Status run_convert(const Request& request, const ConvertRequest& convert);

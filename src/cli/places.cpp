@@ -2,12 +2,23 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+#include <cstdio>
+
 #include "firkin/error.h"
 #include "format/url.h"
 #include "graph/text.h"
 
 namespace firkin::cli {
 namespace {
+
+class StandardOutput final : public Sink {
+ public:
+  void write(std::span<const std::byte> bytes) override {
+    if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size())
+      throw IoError(errno, "standard output");
+  }
+};
 
 const Urls* current_urls = nullptr;
 
@@ -33,8 +44,14 @@ std::shared_ptr<Source> open_source(const std::string& place) {
 }
 
 std::unique_ptr<Sink> create_sink(const std::string& place) {
+  if (place == "-") return std::make_unique<StandardOutput>();
   const auto path = local_path(place);
   return path ? Sink::create(*path) : urls().create(place);
+}
+
+std::shared_ptr<Storage> open_storage(const std::string& place) {
+  const auto path = local_path(place);
+  return path ? Storage::folder(*path) : urls().storage(place);
 }
 
 std::string explain_remote(const std::exception& error) {

@@ -31,6 +31,7 @@ std::string shown_place(const std::string& place);
 
 std::shared_ptr<Source> open_source(const std::string& place);
 std::unique_ptr<Sink> create_sink(const std::string& place);
+std::shared_ptr<Storage> open_storage(const std::string& place);
 /// As `Urls::explain`.
 std::string explain_remote(const std::exception& error);
 

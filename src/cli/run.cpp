@@ -4,48 +4,25 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 
 #include "cli/commands.h"
 #include "cli/convert.h"
 #include "cli/keys.h"
+#include "cli/options.h"
 #include "cli/python.h"
+#include "cli/store.h"
 #include "firkin/version.h"
 #include "format/url.h"
 
 namespace firkin::cli {
 namespace {
 
-std::string limit_names() {
-  std::string names;
-  for (const auto& [name, field] : kLimitFields)
-    names.append(names.empty() ? "" : ", ").append(name);
-  return names;
-}
-
-void set_limit(Limits& limits, std::string_view setting) {
-  const std::size_t equals = std::min(setting.find('='), setting.size());
-  for (const auto& [name, field] : kLimitFields) {
-    if (setting.substr(0, equals) != name || equals == setting.size()) continue;
-    const auto parsed = std::from_chars(setting.begin() + equals + 1, setting.end(), limits.*field);
-    if (parsed.ec == std::errc() && parsed.ptr == setting.end()) return;
-  }
-  throw CLI::ValidationError("--limit takes NAME=NUMBER, where NAME is one of " + limit_names());
-}
-
 CLI::App* add_command(CLI::App& app, const char* name, const char* purpose, Request& request) {
   CLI::App* command = app.add_subcommand(name, purpose);
   command->add_option("file", request.files, "Model files or URLs, or - for standard input")
       ->required();
   command->add_flag("--json", request.json, "Write one JSON object for each file");
-  const auto set_limits = [&request](const std::vector<std::string>& settings) {
-    for (const std::string& setting : settings) set_limit(request.limits, setting);
-  };
-  command
-      ->add_option_function<std::vector<std::string>>("--limit", set_limits,
-                                                      "Change one of: " + limit_names())
-      ->type_name("NAME=NUMBER")
-      ->allow_extra_args(false);
+  add_limit_option(*command, request.limits);
   return command;
 }
 
@@ -61,6 +38,10 @@ int dispatch(const std::vector<std::string>& words, bool has_urls) {
   CLI::App app("Looks at saved models, and runs nothing in them that you did not trust.", "firkin");
   app.set_version_flag("--version", "firkin " + std::string(version()));
   app.require_subcommand(0, 1);
+  // It repeats the words that it did not expect, and a URL may be among them.
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return without_credentials(error.what()) + "\nRun with --help for more information.\n";
+  });
   app.footer(
       "Exit status: 0 fine, 1 the check found something, 2 wrong use or an unreadable file.");
 
@@ -94,14 +75,16 @@ int dispatch(const std::vector<std::string>& words, bool has_urls) {
   convert->add_option("-o,--output", conversion.output, "A file or folder; else beside each input")
       ->type_name("PATH");
   convert->add_flag("--force", conversion.force, "Replace firkin files that exist");
-  convert->add_option("--compress", conversion.compress, "As for firkin.dump")
-      ->check(CLI::IsMember({"auto", "none", "max"}));
+  add_compress_option(*convert, conversion.compression);
 
   VerifyRequest verifying;
   CLI::App* verify = add_command(
       app, "verify", "Check a file's checksums and signature, and replay its predictions", request);
   add_trust_options(*verify, verifying.trust);
   verify->add_flag("--no-replay", verifying.no_replay, "Do not start Python or load the model");
+
+  StoreRequest storing;
+  add_store_commands(app, storing);
 
   std::function<Status()> key_command;
   add_key_commands(app, key_command);
@@ -117,12 +100,17 @@ int dispatch(const std::vector<std::string>& words, bool has_urls) {
   }
   if (key_command) return key_command();
   for (std::string& file : request.files) file = local_path(file).value_or(file);
-  const bool needs_urls = std::ranges::any_of(request.files, is_url);
+  const bool needs_urls =
+      std::ranges::any_of(request.files, is_url) || is_url(storing.store) || is_url(storing.file);
   if (convert->parsed() && (needs_urls || is_url(conversion.output))) {
     throw Error(
         "convert takes paths. For a URL, copy the file here first, or use `firkin store put`.");
   }
   if (needs_urls && !has_urls) hand_over(words);
+  if (storing.command != nullptr) {
+    return for_each_file({{storing.store}, storing.json, storing.limits},
+                         [&](const std::string&) { return storing.command(storing); });
+  }
   if (everything) outline.width = SIZE_MAX;
   if (inspect->parsed()) return run_inspect(request, outline);
   if (convert->parsed()) return run_convert(request, conversion);

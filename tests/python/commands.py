@@ -10,8 +10,9 @@ import sys
 def firkin_command(*args, env=None, **options):
     executable = shutil.which("firkin", path=os.path.dirname(sys.executable))
     environment = {**os.environ, **(env or {})}
-    done = subprocess.run([executable, *args], capture_output=True, env=environment, **options)
-    return done.returncode, done.stdout.decode(), done.stderr.decode()
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    done = subprocess.run([executable, *args], env=environment, **options)
+    return done.returncode, (done.stdout or b"").decode(), (done.stderr or b"").decode()
 
 
 def json_lines(output):
