@@ -153,6 +153,12 @@ Name present_name(Name written, int protocol) {
   if (name.module == "operator" && find_entry("_operator", name.name) != nullptr) {
     name.module = "_operator";
   }
+  // PyTorch's compiled functions are pickled as attributes of a private class.
+  constexpr std::string_view kTorchFunctions = "_VariableFunctionsClass.";
+  if (name.module == "torch._C" && name.name.starts_with(kTorchFunctions)) {
+    const Name exported{"torch", name.name.substr(kTorchFunctions.size())};
+    if (find_entry(exported.module, exported.name) != nullptr) return exported;
+  }
   return name;
 }
 

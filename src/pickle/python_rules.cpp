@@ -4,6 +4,7 @@
 #include "graph/text.h"
 #include "pickle/literals.h"
 #include "pickle/names.h"
+#include "pickle/opcodes.h"
 #include "pickle/own_rules.h"
 #include "policy/catalog.h"
 
@@ -124,7 +125,8 @@ bool attribute(Draft& draft, NodeId id) {
   const GlobalNode type(draft.graph(), *holder);
   const std::string name = std::string(type.name).append(".").append(*draft.text(args[1]));
   if (!is_global_name(type.module, name)) return false;
-  const NodeId member = draft.global(type.module, name);
+  const Name present = present_name({type.module, name}, kHighestProtocol);
+  const NodeId member = draft.global(present.module, present.name);
   if (of_class) {
     draft.replace(id, member);
   } else {

@@ -1,5 +1,6 @@
 """Files from torch.save load as torch.load gives them, with none of their calls made."""
 
+import copyreg
 import gzip
 import io
 import json
@@ -25,6 +26,7 @@ from torch_file_support import (
     torch_load,
     zipped,
 )
+from torch_module_samples import STOCK, example
 from torch_support import assert_same_bits, network, rows, run_seeded, train
 from torch_tensor_samples import PLAIN, bits, facts, kinds, noise, of_dtype, storage_of
 
@@ -129,12 +131,9 @@ def tied():
 MODULES = {
     "tied": tied,
     "lstm": lambda: nn.LSTM(3, 4, 2, bidirectional=True),
-    "gru": lambda: nn.GRU(3, 4),
     "transformer": lambda: nn.TransformerEncoder(
         nn.TransformerEncoderLayer(3, 1, 8), 2, None, False
     ),
-    "convolution": lambda: nn.Sequential(nn.Conv1d(6, 2, 2), nn.MaxPool1d(2), nn.Dropout()),
-    "lazy": lambda: nn.LazyLinear(2),
     "spectral norm": lambda: nn.utils.spectral_norm(nn.Linear(3, 2)),
 }
 
@@ -146,6 +145,17 @@ def test_stock_modules_need_no_trust(layout, name):
     loaded = firkin.loads(saved(module, layout))
     assert_same_bits(run_seeded(loaded, rows()), run_seeded(module, rows()))
     assert len(list(loaded.parameters())) == len(list(module.parameters()))
+
+
+@pytest.mark.filterwarnings("ignore")
+@every_layout
+def test_every_class_of_torch_nn_needs_no_trust(layout):
+    for name in STOCK:
+        arguments, inputs = example(name)
+        module = getattr(nn, name)(*arguments)
+        loaded = firkin.loads(saved(module, layout))
+        assert repr(loaded) == repr(module)
+        assert_same_bits(run_seeded(loaded, *inputs), run_seeded(module, *inputs))
 
 
 class Net(nn.Module):
@@ -237,6 +247,13 @@ def test_the_forms_of_old_releases():
     for data in files:
         assert facts(firkin.loads(data)[0]) == facts(torch_load(data)[0])
     assert firkin.loads(files[0])[0].tolist() == [3, 4]
+
+
+def test_an_lstm_from_before_projections():
+    lstm = nn.LSTM(3, 4)
+    state = {name: value for name, value in lstm.__getstate__().items() if name != "proj_size"}
+    old = Reduces(copyreg._reconstructor, (nn.LSTM, object, None), state)
+    assert_same_bits(firkin.loads(saved(old))(rows()), lstm(rows()))
 
 
 def test_a_big_endian_file():

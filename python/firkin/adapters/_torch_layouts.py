@@ -1,5 +1,6 @@
 """The fields of each kind of tensor, and the tensor again from them. See docs/format.md."""
 
+import math
 from typing import Any
 
 import torch
@@ -131,7 +132,7 @@ def _quantized_fields(tensor: torch.Tensor) -> Fields:
 def _packed_size(shape: tuple[int, ...], dtype: torch.dtype) -> int:
     """Each row starts at a new byte."""
     *rows, width = shape or (1,)
-    return torch.Size(rows).numel() * -(-width // int(dtype_name(dtype)[-1]))
+    return math.prod(rows) * -(-width // int(dtype_name(dtype)[-1]))
 
 
 def make_wrapper(

@@ -84,6 +84,14 @@ void backend(const Form& object) {
   object.draft().replace(object, kNone);
 }
 
+/// Before 1.8 there were no projections. The audit needs what `__setstate__` would fill in.
+void lstm(const Form& object) {
+  Attributes state(object.only_state());
+  if (state.has("proj_size")) unknown_form();
+  state.set("proj_size", object.add_int(0));
+  state.store_in(object);
+}
+
 }  // namespace
 
 void add_torch(Table& table) {
@@ -96,9 +104,11 @@ void add_torch(Table& table) {
   table.rule<generator>("torch._C", "Generator");
   table.rule<layout>("torch.serialization", "_get_layout");
   table.rule<backend>("torch.nn.backends.thnn", "_get_thnn_function_backend");
-  // The machine reads these as it meets them. Any other call of one needs trust.
+  table.rule<lstm>("torch.nn.modules.rnn", "LSTM");
+  // These are understood where they are met. Any other call of one needs trust.
   const Rewrite decline = [](Draft&, NodeId) { return false; };
   table.add("torch torch.cuda", storage_class_names(), decline);
+  table.add("torch._C", "_VariableFunctionsClass", decline);
   table.add("torch.storage", "_load_from_bytes", decline);
 
   table.move("torch.tensor", "", "torch._tensor");

@@ -94,9 +94,9 @@ Memory ZipMember::load() const {
   const std::uint64_t start = locate();
   if (is_deflated()) return inflate(start);
   if (mapping_ && start % kAlignment == 0) {
-    Memory mapped = mapping_->slice(start, size());
-    if (entry_.crc != 0) expect_crc(crc_of(mapped.bytes));
-    return mapped;
+    // Not through the mapping, whose pages would then count against the process.
+    scan(start, {});
+    return mapping_->slice(start, size());
   }
   Memory memory = Memory::allocate(size());
   scan(start, memory.bytes);
@@ -119,6 +119,7 @@ Memory ZipMember::inflate(std::uint64_t start) const {
 }
 
 void ZipMember::scan(std::uint64_t start, std::span<std::byte> whole) const {
+  if (whole.empty() && entry_.crc == 0) return;
   const Memory scratch = Memory::allocate(whole.empty() ? std::min(size(), kPiece) : 0);
   std::uint32_t crc = 0;
   for (std::size_t done = 0; done < size(); done += kPiece) {
