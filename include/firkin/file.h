@@ -50,14 +50,14 @@ class SignatureError : public CorruptFileError {
 /// An open firkin file. Opening checks its header and index; every other byte is checked when it
 /// is first read. Members throw CorruptFileError, LimitError or IncompatibleError.
 ///
-/// A pickle or joblib file is told by its content, and is read, without running any of it, into the
+/// A pickle, joblib or torch.save file is told by content, and read, with none of it run, into the
 /// graph and description that a firkin file of the same model would have.
 class File {
  public:
   explicit File(std::shared_ptr<Source> source, ReadOptions options = {});
 
   std::uint64_t size() const;
-  /// 0 for a pickle or joblib file.
+  /// 0 for a pickle, joblib or torch.save file.
   std::uint32_t format_version() const;
   const Limits& limits() const;
 

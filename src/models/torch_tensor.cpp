@@ -185,8 +185,9 @@ void check_torch_generator(const Value& generator) {
   constexpr std::int64_t kWords = 624;
   constexpr std::int64_t kLeftAt = 8;
   constexpr std::int64_t kNextAt = 16;
-  if (!generator["device"].text().starts_with("cpu")) return;
   const Value state = generator["state"];
+  // Other devices keep a few counters, which PyTorch does not index with.
+  if (!generator["device"].text().starts_with("cpu") && state.size() <= kStateSize) return;
   if (state.size() != kStateSize) unchecked("firkin does not know the layout of its state");
   const Elements elements(state);
   const auto bytes = elements.as<std::uint8_t>("|u1");

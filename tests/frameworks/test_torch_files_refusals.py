@@ -186,6 +186,16 @@ def test_a_call_needs_trust_wherever_it_is(place):
         firkin.loads(data)
 
 
+def test_indices_that_were_checked_cannot_be_changed_through_another_tensor():
+    indices = torch.zeros(1, 10**4, dtype=torch.int64)
+    parts = (indices, noise(10**4), (3,), False)
+    forged = Reduces(torch._utils._rebuild_sparse_tensor, (torch.sparse_coo, parts))
+    same, view, loaded = firkin.loads(saved([indices, indices[0], forged]))
+    same.add_(5)
+    view.add_(5)
+    assert not loaded._indices().any()
+
+
 def test_an_attribute_may_not_hide_a_method():
     weight = noise(2)
     weight.sum = 3

@@ -13,7 +13,7 @@ from torch_tensor_samples import DTYPES, PLAIN, bits, facts, kinds, noise, of_dt
 import firkin
 from firkin.adapters import _torch_memory
 from firkin.adapters._torch_numbers import from_numpy, to_numpy
-from support import load_trusted, needs_of, round_trip
+from support import adapted, load_trusted, needs_of, round_trip
 
 KINDS = {**kinds(), "mkldnn": noise(2, 3).to_mkldnn(), "zeros": torch._efficientzerotensor(3)}
 CATALOG = json.loads((pathlib.Path(__file__).parents[2] / "catalog/torch.tensors.json").read_text())
@@ -286,3 +286,46 @@ def test_values_that_would_be_rounded_are_refused():
     assert to_numpy(torch.tensor([1.5], dtype=torch.bfloat16)).tolist() == [1.5]
     with pytest.raises(ValueError, match="cannot hold"):
         from_numpy(np.float32([1.001]), torch.zeros(1, dtype=torch.bfloat16))
+
+
+def test_a_generator_is_checked_and_one_for_a_missing_device_starts_from_its_seed():
+    def generator(device, state):
+        return adapted(torch.Generator, "torch_tensors.generator", device=device, state=state)
+
+    with pytest.warns(RuntimeWarning, match="no such device"):
+        loaded = round_trip(generator("npu:0", np.uint64([7, 0]).view(np.uint8)))
+    assert (loaded.device.type, loaded.initial_seed()) == ("cpu", 7)
+    assert needs_of(generator("npu:0", np.broadcast_to(np.uint8(0), 2**40))) == (
+        "torch._C.Generator",
+    )
+    state = torch.Generator().get_state().numpy()
+    state[8:10], state[16] = (100, 2), 200
+    with pytest.raises(firkin.CorruptFileError, match="word 200 of 624 with 612 left"):
+        round_trip(generator("cpu", state))
+
+
+def sparse(layout, shape, *indices, count=2):
+    arrays = tuple(np.array(part, np.int64) for part in indices)
+    fields = {"data": np.ones(count, np.float32), "layout": layout, "indices": arrays}
+    return fields if shape is None else {**fields, "shape": shape}
+
+
+IMPOSSIBLE = {
+    "its data is float64": {"data": np.ones(2)},
+    "stride of -4": {"data": np.ones(2, np.float32)[::-1]},
+    "only a tensor on the meta device": {"data": None},
+    "2 strides for 1": {"data": np.ones(1, np.float32), "strides": (1, 1)},
+    "index -1 along axis 0": sparse("sparse_coo", (3,), [[0, -1]]),
+    "indices for 2 of 1 axes": sparse("sparse_coo", (3,), [[0, 1], [0, 1]]),
+    "lines span 0 to 3": sparse("sparse_csr", (2, 2), [0, 1, 3], [0, 1]),
+    "line 0 spans 0 to 5": sparse("sparse_csr", (2, 2), [0, 5, 2], [0, 1]),
+    "impossible Tensor.* 2": sparse("sparse_csc", (2, 2), [0, 1, 2], [0, 2]),
+    "tensor 0 lies outside": sparse("nested", None, [[2]], [[1]], [1]),
+}
+
+
+@pytest.mark.parametrize("cause", IMPOSSIBLE)
+def test_an_impossible_tensor_is_refused_even_with_trust(cause):
+    forged = adapted(torch.Tensor, "torch_tensors.tensor", dtype="float32", **IMPOSSIBLE[cause])
+    with pytest.raises(firkin.CorruptFileError, match=cause):
+        round_trip(forged, trust=[torch.Tensor])
