@@ -18,6 +18,7 @@ from firkin._code.flavour_enum import Enumeration
 from firkin._code.flavour_flax import FlaxStruct, LinenModule, NnxObject
 from firkin._code.flavour_jax import Pytree
 from firkin._code.flavour_libraries import Estimator, PydanticModel, PyTensorObject
+from firkin._code.flavour_tensorflow import Probabilistic
 from firkin._code.flavour_torch import AutogradFunction, Optimizer
 from firkin._code.flavour_typing import NamedTuple, Protocol, TypedDict
 from firkin._code.origins import importable_name
@@ -38,6 +39,7 @@ _FLAVOURS: dict[str, Flavour] = {
         Pytree(),
         PyTensorObject(),
         Estimator(),
+        Probabilistic(),
         PydanticModel(),
         Optimizer(),
         AutogradFunction(),

@@ -65,6 +65,10 @@ _LIBRARIES = {
     "pyarrow": "pyarrow",
     "dateutil": "dateutil",
     "pytz": "pytz",
+    "gpflow": "gpflow",
+    "tensorflow": "tensorflow",
+    "tensorflow_probability": "tfp",
+    "tf_keras": "tf_keras",
     "sklearn": "sklearn",
     "_loss": "sklearn",
     "scipy.interpolate": "scipy_interpolate",
@@ -87,6 +91,9 @@ _BUILT_IN: dict[object, str] = {
 }
 # From a module whose functions return closures to the file here with their `FunctionAdapter`.
 _FUNCTION_MAKERS = {
+    **dict.fromkeys(("check_shapes.decorator", "check_shapes.integration.tf"), "check_shapes"),
+    "gpflow.models.training_mixins": "gpflow",
+    "tensorflow.python.module.module": "tensorflow",
     "torch._dynamo.eval_frame": "torch_compiled",
     "torch.nn.utils.parametrizations": "torch_nn",
     **dict.fromkeys(("torch.optim.lr_scheduler", "torch.utils._contextlib"), "torch_optim"),

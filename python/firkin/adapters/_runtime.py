@@ -120,7 +120,7 @@ def assigned_by(cls: type) -> frozenset[str]:
     return frozenset(
         store.argval
         for method in methods
-        if isinstance(method, types.FunctionType)
+        if isinstance(method, types.FunctionType) and inspect.isfunction(inspect.unwrap(method))
         for load, store in itertools.pairwise(dis.get_instructions(inspect.unwrap(method)))
         if store.opname == "STORE_ATTR" and _last(load.argval) == "self"
     )

@@ -16,6 +16,7 @@ Check find_check(std::string_view name) {
     all.merge(sklearn_checks());
     all.merge(sklearn_tree_checks());
     all.merge(stdlib_checks());
+    all.merge(tensorflow_checks());
     all.merge(torch_nn_checks());
     all.merge(torch_tensor_checks());
     return all;

@@ -24,6 +24,7 @@ Checks scipy_checks();
 Checks sklearn_checks();
 Checks sklearn_tree_checks();
 Checks stdlib_checks();
+Checks tensorflow_checks();
 Checks torch_nn_checks();
 Checks torch_tensor_checks();
 
