@@ -24,15 +24,18 @@ const TorchDType& dtype_named(std::string_view name) {
   return *dtype;
 }
 
+std::int64_t count_in(const Form& given, std::string_view what) {
+  if (given.is(Kind::BigInt) || given.integer() < 0)
+    invalid("a tensor's {} is negative or too large", what);
+  return given.integer();
+}
+
 /// From a tuple or a `torch.Size`.
 Numbers numbers_in(const Form& given, std::string_view what) {
   const bool is_size = given.draft().is_object(given, "torch", "Size");
   Numbers numbers;
-  for (const Form& each : (is_size ? given.arguments(1, 1)[0] : given).items()) {
-    if (each.is(Kind::BigInt) || each.integer() < 0)
-      invalid("a tensor's {} is negative or too large", what);
-    numbers.push_back(each.integer());
-  }
+  for (const Form& each : (is_size ? given.arguments(1, 1)[0] : given).items())
+    numbers.push_back(count_in(each, what));
   return numbers;
 }
 
@@ -55,8 +58,7 @@ struct View {
         strides(numbers_in(args[3], "stride")) {
     Draft& draft = storage.draft();
     if (!storage.is_adapted(kStorageAdapter)) unknown_form();
-    if (args[1].is(Kind::BigInt) || (offset = args[1].integer()) < 0)
-      invalid("a tensor's offset is negative or too large");
+    offset = count_in(args[1], "offset");
     if (shape.size() != strides.size())
       invalid("a tensor has {} strides for {} dimensions", strides.size(), shape.size());
     const NodeId fields = storage.slot(ObjectNode::kKeywords);
