@@ -314,6 +314,13 @@ def test_mapping(tmp_path):
     assert path.read_bytes() == before
 
 
+def test_a_store_takes_the_file(tmp_path):
+    (tmp_path / "model.pt").write_bytes(saved(network()))
+    store = firkin.Store(tmp_path / "store")
+    store.put_file("model", tmp_path / "model.pt")
+    assert_same_bits(store.get("model")(rows()), network()(rows()))
+
+
 def test_the_commands_and_open_files(tmp_path):
     for layout, name in zip(LAYOUTS, ("a.pth", "pytorch_model.bin"), strict=True):
         (tmp_path / name).write_bytes(data := saved(network(), layout))

@@ -103,9 +103,6 @@ def _is_on_host(storage: Any) -> bool:
 class _HostCopy:
     """One place in main memory for a device's storage, so that its views still overlap."""
 
-    _alive: "weakref.WeakValueDictionary[tuple[int, int], _HostCopy]"
-    _alive = weakref.WeakValueDictionary()
-
     def __init__(self, storage: Any) -> None:
         self._original = storage  # Keeps its id from being used again.
         self._copy: Any = torch.UntypedStorage(storage.nbytes(), device="cpu")
@@ -113,13 +110,16 @@ class _HostCopy:
     @classmethod
     def of(cls, storage: Any, start: int, end: int) -> "_HostCopy":
         """With just those bytes brought up to date. Pages that no view needs are never touched."""
-        found = cls._alive.setdefault((id(storage), storage.nbytes()), cls(storage))
+        found = _host_copies.setdefault((id(storage), storage.nbytes()), cls(storage))
         found._copy[start:end].copy_(storage[start:end])
         return found
 
     def data_ptr(self) -> int:
         return int(self._copy.data_ptr())
 
+
+_host_copies: "weakref.WeakValueDictionary[tuple[int, int], _HostCopy]"
+_host_copies = weakref.WeakValueDictionary()
 
 # By the id of the array that holds a whole buffer, which the storage keeps alive, and the device.
 _storages: "weakref.WeakValueDictionary[tuple[int, torch.device], Any]"
