@@ -73,6 +73,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   register_errors();
   module.attr("version") = version();
+  bind_checkpoints(module);
   bind_saving(module);
   bind_transport(module);
   bind_limits(module);

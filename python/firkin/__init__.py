@@ -8,12 +8,14 @@ from importlib import import_module
 from types import ModuleType
 
 from firkin._api import audit, dump, dumps, inspect, load, loads, verify
+from firkin._checkpoints import Checkpoints
 from firkin._core import Limits
 from firkin._core import version as __version__
 from firkin._errors import (
     AssignmentError,
     CodeChangedWarning,
     CorruptFileError,
+    DamagedCheckpointWarning,
     DroppedWarning,
     Error,
     IncompatibleError,
@@ -39,11 +41,13 @@ from firkin._verification import Comparison, UncheckedWarning, Verification
 __all__ = [
     "AssignmentError",
     "Audit",
+    "Checkpoints",
     "CodeChangedWarning",
     "Collection",
     "Comparison",
     "CorruptFileError",
     "Damage",
+    "DamagedCheckpointWarning",
     "DroppedWarning",
     "Error",
     "Finding",
@@ -83,7 +87,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """`firkin.parallel` needs no import of its own, and costs nothing until it is used."""
-    if name != "parallel":
+    """These need no import of their own, and cost nothing until they are used."""
+    if name not in ("keras", "parallel"):
         raise AttributeError(f"module 'firkin' has no attribute {name!r}")
     return import_module(f"firkin.{name}")

@@ -86,6 +86,12 @@ class DroppedWarning(UserWarning):
     __module__ = "firkin"
 
 
+class DamagedCheckpointWarning(UserWarning):
+    """A damaged checkpoint was passed over, and another was restored in its place."""
+
+    __module__ = "firkin"
+
+
 class CodeChangedWarning(UserWarning):
     """A class or function was imported, and differs from the one that the model was saved with."""
 

@@ -61,6 +61,7 @@ std::string Inspection::text() const {
                                  human_size(array_bytes));
   if (!signature.text().empty()) text += signature.text() + "\n";
   if (has_sample) text += "It has sample rows, which `firkin verify` replays.\n";
+  if (environment.erase("random_state") != 0) text += "It has the state of random generators.\n";
   const Json packages = take_object(environment, "packages");
   const Json inferred = take_object(environment, "inferred");
   append_members(text, "Saved with", environment);

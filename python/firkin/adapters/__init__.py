@@ -49,6 +49,7 @@ _LIBRARIES = {
     "_io": "files",
     **dict.fromkeys(("gzip", "bz2", "lzma", "zipfile", "tarfile"), "compressed"),
     "numpy.lib": "compressed",
+    "firkin": "checkpoints",
     "firkin.parallel": "aliases",
     "tempfile": "temporary",
     "sqlite3": "sqlite",
