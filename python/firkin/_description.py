@@ -34,10 +34,18 @@ def writer(metadata: Mapping[str, Any] | None) -> Callable[[set[str]], bytes]:
     return lambda modules: (
         b'{"environment":%b,"metadata":%b}'
         % (
-            _environment(frozenset((module, _declared(module)) for module in modules)),
+            _environment(
+                frozenset((module, _declared(module)) for module in _with_backend(modules))
+            ),
             text,
         )
     )
+
+
+def _with_backend(modules: set[str]) -> set[str]:
+    """A Keras model names no backend, but its answers depend on one."""
+    keras = sys.modules.get("keras") if "keras" in modules else None
+    return modules | {keras.backend.backend()} if keras else modules
 
 
 def changes(file: _core.File) -> list[str]:

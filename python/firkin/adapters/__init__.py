@@ -83,6 +83,7 @@ _LIBRARIES = {
     "torch.utils": "torch_utils",
     "torch.distributions": "torch_distributions",
     **dict.fromkeys(("torch._dynamo", "torch.fx", "torch.jit"), "torch_compiled"),
+    "keras": "keras",
 }
 # Classes that say they are in `builtins`, on some releases of Python or on all.
 _BUILT_IN: dict[object, str] = {

@@ -9,6 +9,7 @@ Check find_check(std::string_view name) {
     Checks all;
     all.merge(booster_checks());
     all.merge(copy_checks());
+    all.merge(keras_checks());
     all.merge(numpy_checks());
     all.merge(pandas_checks());
     all.merge(pyarrow_checks());

@@ -17,6 +17,7 @@ Check find_check(std::string_view name);
 // One table for each library, each in the file of that name.
 Checks booster_checks();
 Checks copy_checks();
+Checks keras_checks();
 Checks numpy_checks();
 Checks pandas_checks();
 Checks pyarrow_checks();
