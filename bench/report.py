@@ -8,7 +8,7 @@ from pathlib import Path
 
 import firkin
 from measure import Results
-from targets import MIB, check_targets
+from targets import MIB, Outcome, check_targets
 from workloads import WORKLOADS, versions
 
 _BEGIN = "<!-- ./dev bench --write replaces everything below this line. -->"
@@ -49,9 +49,9 @@ def _machine(threads: int) -> str:
     )
 
 
-def _targets(run: Mapping[str, Results]) -> str:
+def _targets(outcomes: Iterable[Outcome]) -> str:
     words = {True: "met", False: "**missed**", None: "not measured"}
-    rows = [(o.workload, o.target, o.measured, words[o.met]) for o in check_targets(run)]
+    rows = [(o.workload, o.target, o.measured, words[o.met]) for o in outcomes]
     return _table("llrl", ("workload", "target", "measured", "outcome"), rows)
 
 
@@ -94,7 +94,12 @@ def workload_section(name: str, results: Results) -> str:
 
 def markdown(run: Mapping[str, Results], threads: int) -> str:
     sections = (workload_section(name, results) for name, results in run.items())
-    return "\n\n".join((_machine(threads), "### Targets", _targets(run), *sections)) + "\n"
+    targets = _targets(check_targets(run))
+    return "\n\n".join((_machine(threads), "### Targets", targets, *sections)) + "\n"
+
+
+def store_markdown(outcomes: Iterable[Outcome], remarks: Iterable[str], threads: int) -> str:
+    return "\n\n".join((_machine(threads), _targets(outcomes), " ".join(remarks))) + "\n"
 
 
 def replace_results(page: Path, results: str) -> None:

@@ -6,17 +6,21 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 import chart
 import report
+import stores
 from measure import Results, measure
-from peers import OTHERS, peers_for
-from workloads import WORKLOADS, Inputs, Workload, versions
+from peers import OTHERS, Peer, peers_for
+from workloads import WORKLOADS, Inputs, UnavailableError, Workload, versions
 
 ROOT = Path(__file__).resolve().parent.parent
+
+_STORE = "store"
 
 # Each of these alone would take a large part of the run, and no target is about it.
 _SLOW = {
@@ -30,7 +34,7 @@ _SLOW = {
 
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    names = " ".join(workload.name for workload in WORKLOADS)
+    names = " ".join((*(workload.name for workload in WORKLOADS), _STORE))
     parser.add_argument("names", nargs="*", help=f"workloads, or how their names start: {names}")
     parser.add_argument(
         "--eeg",
@@ -41,13 +45,16 @@ def _parse_arguments() -> argparse.Namespace:
     usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     parser.add_argument("--threads", type=int, default=min(usable, 16), help="for every peer")
     parser.add_argument("--slow", action="store_true", help="add the slowest cases")
+    parser.add_argument("--quick", action="store_true", help="measure the store on a smaller scale")
     parser.add_argument("--write", action="store_true", help="update the results and chart in docs")
     arguments = parser.parse_args()
     for start in arguments.names:
-        if not any(workload.name.startswith(start) for workload in WORKLOADS):
+        if start != _STORE and not any(workload.name.startswith(start) for workload in WORKLOADS):
             parser.error(f"no workload is called {start}; choose from {names}")
-    if arguments.write and arguments.names:
-        parser.error("--write replaces all of the results, so it needs a run of every workload")
+    if arguments.write and (arguments.quick or arguments.names not in ([], [_STORE])):
+        parser.error(
+            "--write replaces a page of results, so it needs a full run, or one of `store`"
+        )
     if arguments.eeg is not None and not arguments.eeg.is_file():
         parser.error(f"there is no file {arguments.eeg}")
     return arguments
@@ -57,10 +64,10 @@ def _say(text: str) -> None:
     print(f"==> {text}", file=sys.stderr, flush=True)
 
 
-def _install_peers() -> dict[str, str]:
+def _install_peers(peers: Iterable[Peer]) -> dict[str, str]:
     """One at a time, so that a failure costs one peer. Returns the reason for each failure."""
     failures = {}
-    for peer in OTHERS:
+    for peer in peers:
         names = [requirement.partition("==")[0] for requirement in peer.requirements]
         if len(versions(names)) == len(names):
             continue
@@ -91,15 +98,32 @@ def _firkin_failed(workload: Workload, results: Results) -> bool:
     )
 
 
-def main() -> int:
-    arguments = _parse_arguments()
-    for variable in ("FIRKIN_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
-        os.environ[variable] = str(arguments.threads)
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    inputs = Inputs(ROOT / "build" / "bench", arguments.eeg)
-    inputs.cache.mkdir(parents=True, exist_ok=True)
-    not_installed = _install_peers()
+def _measure_store(arguments: argparse.Namespace, inputs: Inputs) -> bool:
+    """Returns whether every part could be measured."""
+    _install_peers(peer for peer in OTHERS if peer.name == "torch.save")
+    scale = stores.QUICK if arguments.quick else stores.FULL
+    found, complete = [], True
+    for part in stores.PARTS:
+        start = time.perf_counter()
+        try:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                found += pool.submit(stores.measure, part, inputs, scale).result()
+            _say(f"store, {part.__name__}: {time.perf_counter() - start:.0f} s")
+        except (UnavailableError, ImportError, BrokenProcessPool, stores.InexactError) as error:
+            _say(f"store, {part.__name__}: {error}")
+            complete = False
+    remarks = [each for each in found if isinstance(each, str)]
+    outcomes = [each for each in found if not isinstance(each, str)]
+    text = report.store_markdown(outcomes, remarks, arguments.threads)
+    print(text)
+    if arguments.write and complete:
+        report.replace_results(ROOT / "docs" / "store-performance.md", text)
+    return complete
 
+
+def _measure_files(arguments: argparse.Namespace, inputs: Inputs) -> bool:
+    """Returns whether firkin has an exact result for every workload."""
+    not_installed = _install_peers(OTHERS)
     run: dict[str, Results] = {}
     incomplete = []
     for workload in WORKLOADS:
@@ -123,7 +147,22 @@ def main() -> int:
         report.replace_results(ROOT / "docs" / "performance.md", text)
     if incomplete:
         _say(f"firkin has no exact result for {', '.join(incomplete)}, so docs is left as it was")
-    return 1 if incomplete else 0
+    return not incomplete
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    for variable in ("FIRKIN_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
+        os.environ[variable] = str(arguments.threads)
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    inputs = Inputs(ROOT / "build" / "bench", arguments.eeg)
+    inputs.cache.mkdir(parents=True, exist_ok=True)
+    complete = []
+    if set(arguments.names) != {_STORE}:
+        complete.append(_measure_files(arguments, inputs))
+    if _STORE in arguments.names or not arguments.names:
+        complete.append(_measure_store(arguments, inputs))
+    return 0 if all(complete) else 1
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def versions(distributions: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def _eeg(inputs: Inputs) -> tuple[Array, Array]:
+def eeg(inputs: Inputs) -> tuple[Array, Array]:
     if inputs.eeg_csv is not None:
         table = np.loadtxt(inputs.eeg_csv, delimiter=",", skiprows=1)
         return table[:, :-1], table[:, -1].astype(int)
@@ -144,13 +144,13 @@ _FOREST = "sklearn.ensemble.RandomForestClassifier"
 _HISTOGRAM = "sklearn.ensemble.HistGradientBoostingClassifier"
 
 WORKLOADS = (
-    Workload("rf_eeg", "a random forest on the EEG data", "forest", _fitted(_eeg, _FOREST)),
+    Workload("rf_eeg", "a random forest on the EEG data", "forest", _fitted(eeg, _FOREST)),
     Workload("rf_digits", "a random forest on digits", "forest", _fitted(_digits, _FOREST)),
     Workload(
         "et_eeg",
         "50 extra trees on the EEG data",
         "forest",
-        _fitted(_eeg, "sklearn.ensemble.ExtraTreesClassifier", n_estimators=50),
+        _fitted(eeg, "sklearn.ensemble.ExtraTreesClassifier", n_estimators=50),
     ),
     Workload(
         "rf_reg",
@@ -162,19 +162,19 @@ WORKLOADS = (
         "boost_sklearn",
         "histogram boosting, 300 rounds on the EEG data",
         "booster",
-        _fitted(_eeg, _HISTOGRAM, max_iter=300),
+        _fitted(eeg, _HISTOGRAM, max_iter=300),
     ),
     Workload(
         "boost_xgboost",
         "XGBoost, 300 rounds on the EEG data",
         "booster",
-        _fitted(_eeg, "xgboost.XGBClassifier", n_estimators=300),
+        _fitted(eeg, "xgboost.XGBClassifier", n_estimators=300),
     ),
     Workload(
         "boost_lightgbm",
         "LightGBM, 300 rounds on the EEG data",
         "lightgbm",
-        _fitted(_eeg, "lightgbm.LGBMClassifier", n_estimators=300, verbose=-1),
+        _fitted(eeg, "lightgbm.LGBMClassifier", n_estimators=300, verbose=-1),
     ),
     *(
         Workload(
