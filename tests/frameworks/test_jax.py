@@ -92,8 +92,10 @@ def test_what_holds_no_value_is_explained():
     key.delete()
     jax.make_jaxpr(lambda x: findings.extend(firkin.explain([x]).findings))(1.0)
     findings += firkin.explain([donated, key, jax.jit(jnp.sin).lower(1.0)]).findings
-    assert [each.action for each in findings] == ["unsavable"] * 4
-    for finding, word in zip(findings, ["tracer", "donated", "deleted", "compil"], strict=True):
+    findings += firkin.explain(jax.make_jaxpr(jnp.sin)(1.0)).findings
+    words = ["tracer", "donated", "deleted", "compil", "traced"]
+    for finding, word in zip(findings, words, strict=True):
+        assert finding.action == "unsavable"
         assert word in finding.reason
 
 
@@ -105,6 +107,13 @@ def test_keys_keep_their_implementation(impl):
     loaded, dtype = round_trip((model, key.dtype))
     assert_same(plain(loaded), plain(model))
     assert (dtype, loaded[0].dtype, loaded[1].shape) == (key.dtype, key.dtype, (2,))
+
+
+def test_a_load_within_jit_gives_values_that_outlive_it():
+    model, loaded = [jnp.asarray(2.0), jax.random.key(0)], []
+    data = firkin.dumps(model)
+    jax.make_jaxpr(lambda: loaded.extend(firkin.loads(data)))()
+    assert_same(plain(loaded), plain(model))
 
 
 def test_references_stay_shared():

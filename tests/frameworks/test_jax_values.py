@@ -103,14 +103,21 @@ def test_an_nnx_model_is_written_in_place():
     assert_same(plain([target(X), twin(X)]), plain([source(X)] * 2))
 
 
+class Doubled(nnx.Param):
+    def get_value(self, **options):
+        return 2 * super().get_value(**options)
+
+
 def test_a_frozen_nnx_model_has_nothing_to_train():
     source = network(0)
+    source.layers[0].bias = Doubled(jnp.ones(3))
+    source.layers.append(nnx.BatchNorm(3, rngs=nnx.Rngs(0)))
     before = firkin.dumps(source)
     frozen = firkin.freeze(source)
     assert firkin.dumps(source) == before
     assert not nnx.state(frozen, nnx.Param)
-    assert nnx.state(source, nnx.Param)
-    assert_same(plain(frozen(X)), plain(source(X)))
+    source.eval()
+    assert_same(plain([frozen(X), frozen(X)]), plain([source(X)] * 2))
 
 
 def test_a_reference_is_written_in_place_and_frozen_to_an_array():

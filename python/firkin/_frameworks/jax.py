@@ -14,6 +14,7 @@ from firkin.adapters.jax import from_numpy, is_key, placement_of, to_numpy
 from firkin.adapters.jax_functions import JITTED
 from firkin.adapters.jax_trees import function_of
 
+_HOOKS = ("on_create_value", "on_get_value", "on_set_value")
 _WRAPPERS = (JITTED, jax.custom_jvp, jax.custom_vjp)
 
 
@@ -144,10 +145,16 @@ class Jax(Framework):
             return obj[...]
         if _is_a(obj, "flax.nnx", "Param"):
             # nnx trains its Params, and passes over any other variable.
-            value = jax.tree.map(lambda leaf: leaf[...].copy(), obj.get_raw_value())
-            metadata = {**obj.get_metadata(), "ref": False, "eager_sharding": False}
+            value = jax.tree.map(lambda leaf: leaf.copy(), obj.get_value())
+            # The value has been through its hooks.
+            metadata = {key: it for key, it in obj.get_metadata().items() if key not in _HOOKS}
+            metadata |= {"ref": False, "eager_sharding": False}
             return sys.modules["flax.nnx"].Variable(value, **metadata)
         return None
+
+    def freeze(self, obj: Any) -> None:
+        if _is_a(obj, "flax.nnx", "Module"):
+            obj.eval()
 
     def methods(self, model: Any) -> tuple[str, ...] | None:
         if isinstance(model, (*_WRAPPERS, Partial)) or _is_train_state(model):

@@ -25,7 +25,9 @@ def from_numpy(data: Any, weak_type: bool, sharding: Any) -> Any:
             'JAX_ENABLE_X64=1, or call jax.config.update("jax_enable_x64", True) first.'
         )
     # JAX may use the memory where it lies, and counts on nobody changing it.
-    made = jax.device_put(data.copy() if data.flags.writeable else data, sharding)
+    own = data.copy() if data.flags.writeable else data
+    with jax.ensure_compile_time_eval():
+        made = jax.device_put(own, sharding)
     if not weak_type:
         return made
     # To set `aval`, as JAX's pickle does, would leave jit taking it for a strong array.
@@ -110,7 +112,8 @@ class KeyAdapter(Adapter[Any]):
         return {"data": jax.random.key_data(value), "impl": impl} if type(impl) is str else None
 
     def make(self, cls: Any, data: Any, impl: str) -> Any:
-        return jax.random.wrap_key_data(data, impl=impl)
+        with jax.ensure_compile_time_eval():
+            return jax.random.wrap_key_data(data, impl=impl)
 
 
 class KeyDtypeAdapter(Adapter[Any]):

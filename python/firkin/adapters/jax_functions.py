@@ -6,6 +6,7 @@ import types
 from typing import Any
 
 import jax
+from jax.extend.core import ClosedJaxpr, Jaxpr
 
 from firkin._names import Name, installed_name, resolve
 from firkin._notes import Note
@@ -239,5 +240,13 @@ ADAPTERS: tuple[Adapter[Any] | Reducer, ...] = (
         jax.stages.Traced,
         jax.stages.Lowered,
         jax.stages.Compiled,
+    ),
+    Refusal(
+        "jax.program",
+        "it is a traced program, which belongs to this release of JAX. Save the function that it "
+        "was traced from, or the bytes from jax.export's serialize()",
+        Jaxpr,
+        ClosedJaxpr,
+        jax.export.Exported,
     ),
 )
