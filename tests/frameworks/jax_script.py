@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from typing import NamedTuple
 
+import equinox as eqx
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -318,6 +319,36 @@ def case_nnx_training():
     model = net, nnx.Optimizer(net, optax.adam(0.1), wrt=nnx.Param), Opaque()
     use(model)
     return model, use
+
+
+class Scaled(eqx.Module):
+    w: eqx.AbstractVar[jax.Array]
+    power: int = eqx.field(static=True, default=2, converter=int, kw_only=True)
+
+    def __call__(self, x):
+        return (x @ self.w) ** self.power
+
+
+class Given(Scaled):
+    w: jax.Array
+
+
+class Stacked(eqx.Module):
+    layers: list
+
+    def __init__(self, w):
+        self.layers = [Given(w), eqx.nn.Lambda(jnp.tanh)]
+
+    def __call__(self, x):
+        return self.layers[1](self.layers[0](x))
+
+
+def case_equinox():
+    def use(model):
+        grads = eqx.filter_jit(eqx.filter_grad(lambda model: model(X).sum()))(model)
+        return outline(grads), outline(Stacked(X[0]).layers[0]), Given(1.0, power="3").power
+
+    return Stacked(jnp.ones(3)), use
 
 
 def case_sharded():

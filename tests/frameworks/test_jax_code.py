@@ -1,4 +1,4 @@
-"""The user's JAX and flax code, loaded in a process that has never seen it."""
+"""The user's JAX, flax and Equinox code, loaded in a process that has never seen it."""
 
 import jax
 import pytest

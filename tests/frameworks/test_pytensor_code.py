@@ -44,9 +44,9 @@ def test_callables_over_a_function_run_in_workers():
 
     callables = [function, Scorer().score, closure, lambda value: function(value), Scorer.static]
     callables += [staticmethod(closure), firkin.parallel.wrap(closure)]
-    firkin.parallel.enable()
-    try:
-        results = joblib.Parallel(2)(joblib.delayed(each)(2.0) for each in callables)
-    finally:
-        firkin.parallel.disable()
+    with firkin.parallel.enable():
+        *results, worker = joblib.Parallel(2)(
+            [*(joblib.delayed(each)(2.0) for each in callables), joblib.delayed(os.getpid)()]
+        )
     np.testing.assert_array_equal(results, [6.0] * len(callables))
+    assert worker != os.getpid()

@@ -15,6 +15,7 @@ from firkin._code.annotations import LAZY_PARTS, annotations_of
 from firkin._code.flavour import Flavour, Shape
 from firkin._code.flavour_dataclass import Dataclass
 from firkin._code.flavour_enum import Enumeration
+from firkin._code.flavour_equinox import EquinoxModule
 from firkin._code.flavour_flax import FlaxStruct, LinenModule, NnxObject
 from firkin._code.flavour_jax import Pytree
 from firkin._code.flavour_libraries import Estimator, PydanticModel, PyTensorObject
@@ -32,6 +33,7 @@ _FLAVOURS: dict[str, Flavour] = {
         NamedTuple(),
         TypedDict(),
         Protocol(),
+        EquinoxModule(),
         FlaxStruct(),
         LinenModule(),
         Dataclass(),

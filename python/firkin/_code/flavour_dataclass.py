@@ -11,7 +11,7 @@ from firkin._code.annotations import annotations_of
 from firkin._code.flavour import Flavour, home_of
 from firkin._definition import flat, paired
 
-_FIELDS = "__dataclass_fields__"
+FIELDS = "__dataclass_fields__"
 _OPTIONS = ("init", "repr", "eq", "order", "unsafe_hash", "frozen")
 _FIELD_OPTIONS = ("default", "default_factory", "init", "repr", "hash", "compare", "kw_only")
 _KINDS: dict[str, object] = {
@@ -25,13 +25,13 @@ class Dataclass(Flavour):
     name = "dataclass"
 
     def matches(self, cls: type) -> bool:
-        return _FIELDS in vars(cls)
+        return FIELDS in vars(cls)
 
     def reduce(self, cls: Any, attributes: dict[str, Any]) -> object:
         parameters = attributes.pop("__dataclass_params__")
         own = attributes.get("__annotations__", {})
-        fields = attributes[_FIELDS]
-        attributes[_FIELDS] = tuple(_describe(fields[name]) for name in own if name in fields)
+        fields = attributes[FIELDS]
+        attributes[FIELDS] = tuple(_describe(fields[name]) for name in own if name in fields)
         pickles_slots = home_of(attributes.get("__setstate__")) == "dataclasses"
         for name in [name for name, value in attributes.items() if _is_generated(value)]:
             del attributes[name]
@@ -44,19 +44,19 @@ class Dataclass(Flavour):
     def complete(self, cls: Any, details: Any) -> None:
         options, pickles_slots = details
         before = dict(vars(cls))
-        described = before[_FIELDS]
-        skeleton.delete_attribute(cls, _FIELDS)
+        described = before[FIELDS]
+        skeleton.delete_attribute(cls, FIELDS)
         annotations = annotations_of(cls)
         # An annotation that is a string would be looked up in a module that may not be here.
         kinds = {name: _KINDS[kind] for name, kind, _ in described}
         skeleton.set_attribute(cls, "__annotations__", dict(kinds))
         for name, _, field in described:
-            skeleton.set_attribute(cls, name, _field(paired(field), before.get(name)))
+            skeleton.set_attribute(cls, name, field_from(paired(field), before.get(name)))
         self.generate(cls, paired(options))
 
         skeleton.set_attribute(cls, "__annotations__", annotations)
         for name, _, field in described:
-            made = vars(cls)[_FIELDS][name]
+            made = vars(cls)[FIELDS][name]
             made.type = annotations[name]
             if "default" in paired(field):
                 made.default, made.default_factory = paired(field)["default"], dataclasses.MISSING
@@ -85,7 +85,7 @@ def _describe(field: Any) -> object:
     return field.name, field._field_type.name, flat(given)
 
 
-def _field(options: dict[str, Any], attribute: object) -> object:
+def field_from(options: dict[str, Any], attribute: object) -> object:
     pairs = options.pop("metadata", ())
     # With a slot in the default's place, __init__ has to assign the default itself.
     in_slot = isinstance(attribute, types.MemberDescriptorType)
