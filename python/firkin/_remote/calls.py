@@ -35,6 +35,14 @@ class RefusedError(Exception):
     """A failure that another attempt would only repeat."""
 
 
+class UnsupportedError(RefusedError):
+    """The server lacks a feature."""
+
+
+class NoBucketError(FileNotFoundError):
+    pass
+
+
 class Calls:
     """The calls to one URL. Each is a coroutine that runs on fsspec's event loop."""
 
@@ -43,7 +51,10 @@ class Calls:
         self.timeout = _setting("FIRKIN_REMOTE_TIMEOUT", 15)
         self.attempts = math.ceil(_setting("FIRKIN_REMOTE_ATTEMPTS", 5))
         self._secrets = {os.environ.get(name, "") for name in _SECRET_VARIABLES}
-        self._secrets.update(re.findall(r"://[^/:@]*:([^@]*)@", url))
+        for link in url.split("::"):
+            # A parser that trips over a slash in a password may quote just a piece of it.
+            for login in re.findall(r"://([^/]*:.*|[^/]*)@", link):
+                self._secrets.update(re.split("[:/?#@]", login), login.split(":", 1))
         self.hide(options)
         self._turns = asyncio.Semaphore()
 
@@ -84,6 +95,8 @@ class Calls:
         return wait(start(together(self.retried(*each) for each in list(attempts))))
 
     def reported(self, error: Exception, attempts: int = 1) -> Exception:
+        if isinstance(error, NoBucketError):
+            return FileNotFoundError(errno.ENOENT, "There is no such bucket", self.shown)
         for cls, number in _USUAL.items():
             if isinstance(error, cls):
                 return cls(number, os.strerror(number), self.shown)

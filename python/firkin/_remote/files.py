@@ -36,6 +36,9 @@ class Download:
 
 def upload(url: str, options: Mapping[str, Any] | None = None) -> Upload:
     backend, path = connect(url, options)
+    # fsspec drops a last slash, and the object would then take the folder's name.
+    if url.endswith("/"):
+        raise backend.calls.reported(IsADirectoryError())
     return backend.replacement(path)
 
 

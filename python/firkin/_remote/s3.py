@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import functools
+import re
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from datetime import datetime, timedelta, timezone
@@ -12,7 +13,7 @@ from botocore.exceptions import NoCredentialsError, ParamValidationError, Partia
 
 from firkin._core import without_credentials
 from firkin._remote.backend import Backend, Opened, ReplacedError, Upload
-from firkin._remote.calls import Calls, RefusedError, start, wait
+from firkin._remote.calls import Calls, NoBucketError, RefusedError, UnsupportedError, start, wait
 
 _PASSING_STATUSES = (408, 409, 429, 500, 502, 503, 504)
 _PASSING_CODES = ("RequestTimeout", "SlowDown", "BadDigest", "IncompleteBody")
@@ -25,6 +26,16 @@ class PreconditionError(RefusedError):
 
 class PastTheEndError(RefusedError):
     pass
+
+
+_BY_STATUS: dict[int, type[Exception]] = {
+    401: PermissionError,
+    403: PermissionError,
+    404: FileNotFoundError,
+    412: PreconditionError,
+    416: PastTheEndError,
+    501: UnsupportedError,
+}
 
 
 class S3(Backend):
@@ -112,6 +123,10 @@ class S3(Backend):
         return f" (at {without_credentials(self.calls.call(endpoint, 2**20))})"
 
     async def on_object(self, method: str, path: str, **fields: object) -> Any:
+        if re.match("(?!arn:)[^/]*(:.*)?@", path):
+            raise RefusedError(
+                "an S3 URL cannot hold credentials. Give them in the environment or storage_options"
+            )
         bucket, key, version = self.fs.split_path(path)
         if not key or key.endswith("/"):
             raise IsADirectoryError
@@ -230,7 +245,6 @@ def _by_status(error: OSError) -> Exception:
     text = f"the server answered {status}, {code}: {message}"
     if status in _PASSING_STATUSES or code in _PASSING_CODES:
         return OSError(text)
-    by_status = {401: PermissionError, 403: PermissionError, 404: FileNotFoundError}
-    return {**by_status, 412: PreconditionError, 416: PastTheEndError}.get(status, RefusedError)(
-        text
-    )
+    if code == "NoSuchBucket":
+        return NoBucketError()
+    return _BY_STATUS.get(status, RefusedError)(text)

@@ -1,5 +1,6 @@
 """A store's objects at a URL. include/firkin/storage.h says what each call promises."""
 
+import itertools
 import os
 import secrets
 from collections.abc import Mapping, Sequence
@@ -8,9 +9,12 @@ from typing import Any
 
 from firkin._errors import StorageError
 from firkin._remote.backend import Backend, Upload
+from firkin._remote.calls import RefusedError, UnsupportedError, start, together, wait
 from firkin._remote.connecting import connect
 
-_RIVALS = 4
+_RACES, _RIVALS = 2, 4
+# A longer write leaves a wider gap between a faulty server's test and its write.
+_RIVAL_SIZE = 32 << 10
 # Only for the deadline of a whole object, whose size is not known beforehand.
 _USUAL_SIZE = 16 << 20
 _proven: set[str] = set()
@@ -77,18 +81,36 @@ class Objects:
         """Some servers ignore the condition, and some test it apart from the write."""
         if not backend.may_be_exclusive():
             raise _not_exclusive("its fsspec file system has no conditional write")
-        path = self._path(f"probes/{secrets.token_hex(16)}")
-        attempts = [(partial(backend.create, path, b"%d" % n), 0) for n in range(_RIVALS)]
+        paths = [self._path(f"probes/{secrets.token_hex(16)}") for _ in range(_RACES)]
         try:
-            winners = [b"%d" % n for n, won in enumerate(backend.calls.call_all(attempts)) if won]
-            if backend.calls.call(lambda: backend.create(path, b"late")):
-                raise _not_exclusive("it let a conditional write replace an object")
-            # There may be no winner, if the reply to the one that won was lost.
-            kept = backend.calls.call(lambda: backend.read_whole(path))
-            if winners not in ([], [kept]) or kept == b"late":
-                raise _not_exclusive("it let several conditional writes to one key succeed")
+            faults = wait(start(together(_race(backend, path) for path in paths)))
         finally:
-            backend.calls.once(lambda: backend.remove(path))
+            backend.calls.once(lambda: together(map(backend.remove, paths)))
+        if any(faults):
+            raise _not_exclusive(max(faults))
+
+
+async def _race(backend: Backend, path: str) -> str:
+    """What the storage did wrong, if anything."""
+
+    async def attempt(data: bytes) -> bool:
+        try:
+            return await backend.create(path, data)
+        except UnsupportedError:
+            raise RefusedError(_not_exclusive("it has no conditional write")) from None
+
+    async def create(data: bytes) -> bool:
+        return await backend.calls.retried(partial(attempt, data), len(data))
+
+    rivals = [bytes([number]) * _RIVAL_SIZE for number in range(_RIVALS)]
+    won = await together(map(create, rivals))
+    if await create(b"late"):
+        return "it let a conditional write replace an object"
+    kept = await backend.calls.retried(lambda: backend.read_whole(path))
+    # There may be no winner, if the reply to the one that won was lost.
+    if list(itertools.compress(rivals, won)) not in ([], [kept]) or kept not in rivals:
+        return "it let several conditional writes to one key succeed"
+    return ""
 
 
 # Kept, since collecting a connection would close what the parent still uses.
