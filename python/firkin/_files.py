@@ -96,7 +96,10 @@ class naming:  # noqa: N801 - used like a function
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         if isinstance(error, Error):
-            error.args = (f"{self._prefix()}{error}",)
+            # A store names itself in its own errors.
+            name = shown(self._file)
+            if not (name and str(error).startswith((f"{name}: ", f"{name}, "))):
+                error.args = (f"{self._prefix()}{error}",)
         elif isinstance(error, MemoryError) and self._action != "save":
             raise LimitError(
                 f"{self._prefix()}there is not enough memory to {self._action} the model. "

@@ -276,12 +276,14 @@ class Store(MayHoldSecrets):
 def open_native(place: PathLike, options: StorageOptions, create: bool = True) -> _core.Store:
     if not isinstance(place, str | bytes | os.PathLike):
         raise TypeError(f"a store is at a folder or a URL, not at {type(place).__name__}")
-    with _files.naming(place, "open"):
-        if url := _files.url_of(place, options):
-            from firkin._remote.storage import Objects
-
-            return _core.Store.open(Objects(url, options), bool(create))
+    if not (url := _files.url_of(place, options)):
         return _core.Store.open(_files.encoded(place), bool(create))
+    from firkin._remote.storage import Objects
+
+    with _files.naming(url, "open"):
+        objects = Objects(url, options)
+    with _files.naming(objects.location, "open"):
+        return _core.Store.open(objects, bool(create))
 
 
 def _with_metrics(

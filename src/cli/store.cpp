@@ -51,8 +51,15 @@ Status run_store_put(const StoreRequest& request) {
     return kUnusable;
   }
   const PutOptions options{{request.compression, show_progress(""), key ? &*key : nullptr}};
-  const VersionInfo info =
-      open_store(request, true).put_file(*request.name, source, metadata, options, request.limits);
+  const Store store = open_store(request, true);
+  VersionInfo info;
+  try {
+    info = store.put_file(*request.name, source, metadata, options, request.limits);
+  } catch (Error& error) {
+    // The fault may be the file's or the store's.
+    error.set_file(shown_place(request.store) + ": putting " + shown_place(request.file));
+    throw;
+  }
   if (request.json) {
     print(json_of(info));
   } else {

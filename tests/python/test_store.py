@@ -64,8 +64,9 @@ def test_what_is_absent_is_not_found_and_a_failed_put_adds_nothing(store, tmp_pa
         store.put("b", (row for row in ()))
     for chosen in [("b",), ("a", 2)]:
         for call in (store.get, store.info, store.inspect):
-            with pytest.raises(firkin.NotFoundError, match=f"'{chosen[0]}'"):
+            with pytest.raises(firkin.NotFoundError, match=f"'{chosen[0]}'") as error:
                 call(*chosen)
+            assert str(error.value).count(": ") == 1
     with pytest.raises(KeyError):
         store.export("b", tmp_path / "absent")
     with pytest.raises(firkin.NotFoundError):

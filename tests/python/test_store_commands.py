@@ -69,6 +69,13 @@ def test_export_writes_to_a_pipe_but_not_to_a_terminal():
         assert firkin_command(*words, stdout=ends[1])[0] == 2
 
 
+def test_a_damaged_file_is_named_and_not_stored(tmp_path):
+    damage(tmp_path / "m.pkl", "truncate")
+    status, _, err = firkin_command("store", "put", "s", "a", "m.pkl")
+    assert (status, firkin.Store("s").list()) == (2, [])
+    assert "m.pkl: the pickle is truncated" in err
+
+
 def test_metadata_is_json_or_else_text():
     given = ["depth=3", "lr=1e-3", "ok=true", "id=007", "commit=1234e56", 'python="3.10"', "eq=a=b"]
     given += ["none=", '{"tags": ["a"]}']
