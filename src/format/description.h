@@ -9,13 +9,20 @@ namespace firkin {
 /// Parses an untrusted description, or throws CorruptFileError.
 inline nlohmann::json parse_description(std::string_view text) {
   using Json = nlohmann::json;
-  // Printing JSON, here or in Python, is recursive.
-  constexpr int kMaxDepth = 128;
-  const auto bound_depth = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kMaxDepth) throw_malformed("its metadata is nested too deeply");
-    return true;
-  };
-  Json parsed = Json::parse(text, bound_depth, false);
+  // Printing JSON, here or in Python, is recursive. The parser's own hook takes quadratic time.
+  constexpr std::int64_t kMaxDepth = 128;
+  std::int64_t depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char next = text[i];
+    if (next == '\\') ++i;
+    if (next == '"') in_string = !in_string;
+    if (in_string) continue;
+    if (next == ']' || next == '}') --depth;
+    if ((next == '[' || next == '{') && ++depth > kMaxDepth)
+      throw_malformed("its metadata is nested too deeply");
+  }
+  Json parsed = Json::parse(text, nullptr, false);
   const auto has_object = [&](const char* key) {
     return parsed.contains(key) && parsed[key].is_object();
   };

@@ -10,10 +10,11 @@ namespace {
 constexpr std::uint64_t kWorthABase = 512;
 /// Likewise for a fingerprint and a slice, since pieces compress well.
 constexpr std::uint64_t kWorthAHint = 512;
+constexpr std::uint64_t kQuickToPatch = 256 << 10;
 
-/// A copy is described in its pack and twice in its record.
+/// A copy is described in its pack and in its record.
 std::uint64_t cost_of(const Offer& offer) {
-  constexpr std::uint64_t kDescriptions = 3;
+  constexpr std::uint64_t kDescriptions = 2;
   constexpr std::uint64_t kEntry = 48;
   std::uint64_t cost = 0;
   for (const auto& [copy, stored] : offer.copies)
@@ -67,13 +68,24 @@ void Draft::look_up(StoreHandle& handle) {
     return;
   }
   want_sources(handle);
+  // Whatever a patch would find among many trees, their hints find sooner.
   const bool all_hinted = !pieces_.empty() && hints().size() == pieces_.size();
-  const bool may_gain = job_.size >= kWorthABase && (!all_hinted || takes_difference(job_.size));
-  if (may_derive() && may_gain && job_.predecessor && options_.max_chain > 0) {
-    wants_predecessor_ = true;
-    wanted_.push_back(
-        {*job_.predecessor, usual_work(job_.size) - work_of(job_.size), options_.max_chain - 1});
-  }
+  const bool may_gain = !all_hinted || job_.size <= kQuickToPatch || takes_difference(job_.size);
+  if (may_gain && may_derive() && job_.size >= kWorthABase) want_base(handle);
+}
+
+void Draft::want_base(StoreHandle& handle) {
+  if (!job_.predecessor || options_.max_chain == 0) return;
+  const std::uint64_t work = usual_work(job_.size) - work_of(job_.size);
+  RecipePtr base =
+      fetch_one(handle, {.id = *job_.predecessor, .most_work = work, .read = false}, Fetch::Share);
+  if (!base) return;
+  const bool is_full = base->copy().depth >= options_.max_chain;
+  while (is_full && base->copy().form != Form::Joined && !base->needs.empty())
+    base = RecipePtr(base->needs[0]);
+  if (base->copy().depth >= options_.max_chain) return;
+  base_ = is_full ? Base::Ancestor : Base::Predecessor;
+  wanted_.push_back({base->copy().id, work, options_.max_chain - 1});
 }
 
 bool Draft::may_derive() const {
@@ -118,6 +130,7 @@ Offer Draft::choose(std::span<const RecipePtr> recipes) const {
     return whole();
   }
   Offer best = whole();
+  const std::uint64_t half = cost_of(best) / 2;
   // Depending on other chunks slows reading, which a sliver of space is not worth.
   std::uint64_t least = largest_worthwhile(cost_of(best));
   const auto consider = [&](std::optional<Offer> offer) {
@@ -126,7 +139,9 @@ Offer Draft::choose(std::span<const RecipePtr> recipes) const {
     best = *std::move(offer);
   };
   consider(unless_unreadable([&] { return joined(recipes); }));
-  if (wants_predecessor_ && recipes.back())
+  // An old chunk is not worth keeping for ever for a small gain.
+  if (base_ == Base::Ancestor) least = std::min(least, half);
+  if (base_ != Base::None && recipes.back())
     consider(unless_unreadable([&] { return derived(recipes.back()); }));
   return best;
 }

@@ -52,7 +52,11 @@ class Draft {
     std::uint64_t source_offset = 0;                   ///< and where.
   };
 
+  /// Once the predecessor's chain is full, a new one can begin at the same ancestor.
+  enum class Base : std::uint8_t { None, Predecessor, Ancestor };
+
   bool may_derive() const;
+  void want_base(StoreHandle& handle);
   void find_pieces();
   void want_sources(StoreHandle& handle);
   bool takes_difference(std::uint64_t base_size) const;
@@ -69,9 +73,9 @@ class Draft {
   ChunkRef ref_;
   bool is_known_ = false;
   std::vector<Piece> pieces_;
-  /// The chunk itself if it is known. Otherwise sources of pieces, and last any predecessor.
+  /// The chunk itself if it is known. Otherwise sources of pieces, and last any base.
   std::vector<Wanted> wanted_;
-  bool wants_predecessor_ = false;
+  Base base_ = Base::None;
 };
 
 /// A copy of `bytes`, whose id this is, that needs nothing.

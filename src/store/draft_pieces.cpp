@@ -36,7 +36,7 @@ std::optional<Offer> Draft::joined(std::span<const RecipePtr> recipes) const {
   Copy copy;
   std::uint64_t work = 2 * work_of(job_.size);
   std::vector<std::optional<Slice>> slices(pieces_.size());
-  for (std::size_t source = 0; source + (wants_predecessor_ ? 1 : 0) < recipes.size(); ++source) {
+  for (std::size_t source = 0; source + (base_ == Base::None ? 0 : 1) < recipes.size(); ++source) {
     const RecipePtr& recipe = recipes[source];
     if (!recipe || recipe->copy().size > kLargestDerived) continue;
     if (work + recipe->work > usual_work(job_.size)) continue;

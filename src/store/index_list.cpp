@@ -53,16 +53,15 @@ Rows Sql::run(Database& database) const {
 
 class Lister {
  public:
-  Lister(Database& database, const Query& query, std::uint64_t records)
-      : database_(database), query_(query), records_(records) {
+  Lister(Database& database, const Query& query) : database_(database), query_(query) {
     for (const Condition& condition : query.where) tests_[condition.key].push_back(&condition);
   }
 
   std::vector<VersionInfo> list() {
     const std::optional<Start> start = choose_start();
-    const std::string_view direction = query_.descending ? " DESC" : "";
+
     if (query_.order_by.empty()) {
-      collect(select(start, "") << " ORDER BY v.position" << direction);
+      collect(select(start, "") << " ORDER BY v.position" << direction_);
       return std::move(found_);
     }
     // Numbers lead in either direction, so that a metric of "nan" is never the best. A null is no
@@ -73,7 +72,8 @@ class Lister {
                          : select(start, "", "fields o INDEXED BY fields_by_value CROSS JOIN ");
       valued << " AND o.position = v.position AND o.key = ? AND o.type = ?";
       valued.with(query_.order_by).with(type);
-      collect(valued << " ORDER BY o.value" << direction << ", o.position");
+      if (tests_.contains(query_.order_by)) add_tests(valued << " AND ", query_.order_by, "o");
+      collect(valued << " ORDER BY o.value" << direction_ << ", o.position");
     }
     Sql others = select(start, "");
     others << " AND NOT EXISTS (SELECT 1 FROM fields o WHERE o.position = v.position"
@@ -124,30 +124,53 @@ class Lister {
       for (const Start start : starts) {
         if (count(start, most) < most) return start;
       }
-      if (query_.limit && most * most / std::max<std::uint64_t>(records_, 1) > *query_.limit)
-        return std::nullopt;
+      if (query_.limit && *query_.limit <= most && walk_fills_limit(most)) return std::nullopt;
     }
+  }
+
+  bool walk_fills_limit(std::uint64_t steps) const {
+    Sql sql;
+    sql << "SELECT count(*) FROM (SELECT 1 FROM (SELECT position FROM ";
+    if (query_.order_by.empty()) {
+      sql << "versions ORDER BY position" << direction_;
+    } else {
+      (sql << "fields o INDEXED BY fields_by_value WHERE o.key = ?").with(query_.order_by);
+      if (tests_.contains(query_.order_by)) add_tests(sql << " AND ", query_.order_by, "o");
+      sql << " ORDER BY o.type" << direction_ << ", o.value" << direction_;
+    }
+    (sql << " LIMIT ?) w").with(static_cast<std::int64_t>(steps));
+    sql << " CROSS JOIN versions v WHERE v.position = w.position";
+    add_filters(sql, std::nullopt);
+    Rows rows = (sql << " LIMIT ?)").with(static_cast<std::int64_t>(*query_.limit)).run(database_);
+    rows.next();
+    return rows.number(0) == *query_.limit;
   }
 
   Sql select(std::optional<Start> start, std::string_view after,
              std::string_view before = "") const {
     const bool from_field = start && *start != nullptr;
-    const bool from_name = start && *start == nullptr;
+
     Sql sql;
     sql << "SELECT v.version FROM "
         << (from_field ? "fields s INDEXED BY fields_by_value CROSS JOIN " : before) << "versions v"
         << after << " WHERE 1";
     if (from_field) add_tests(sql << " AND v.position = s.position AND ", **start, "s");
+    add_filters(sql, start);
+    return sql;
+  }
+
+  /// Tests the version `v` for all that `start` has not.
+  void add_filters(Sql& sql, std::optional<Start> start) const {
+    const bool from_name = start && *start == nullptr;
     // The plus sign keeps SQLite from starting at the name.
     if (query_.name)
       (sql << (from_name ? " AND v.name = ?" : " AND +v.name = ?")).with(*query_.name);
     for (const auto& [key, tests] : tests_) {
-      if (from_field && *start == &key) continue;
+      if (start == &key) continue;
       sql << " AND EXISTS (SELECT 1 FROM fields f WHERE f.position = v.position AND ";
       add_tests(sql, key, "f");
       sql << ")";
     }
-    return sql;
   }
 
   void collect(Sql& sql) {
@@ -159,7 +182,8 @@ class Lister {
 
   Database& database_;
   const Query& query_;
-  std::uint64_t records_;
+  std::string_view direction_ = query_.descending ? " DESC" : "";
+
   std::map<std::string, std::vector<const Condition*>> tests_;
   std::vector<VersionInfo> found_;
 };
@@ -177,7 +201,7 @@ std::vector<VersionInfo> Index::list(const Query& query) {
   if (query.where.size() > kMostConditions)
     throw std::invalid_argument("a listing takes at most 100 conditions.");
   const Transaction transaction(*database_);
-  return Lister(*database_, query, read_head().at.position).list();
+  return Lister(*database_, query).list();
 }
 
 }  // namespace firkin::stores

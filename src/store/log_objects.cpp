@@ -1,15 +1,16 @@
 #include "store/log_objects.h"
 
 #include "format/container.h"
+#include "store/pack.h"
 
 namespace firkin::stores {
 namespace {
 
 using SpareSize = std::uint32_t;
 
-std::string block_of(const Change& change, bool with_hints) {
+std::string block_of(const Change& change) {
   ByteWriter out;
-  write_change(out, change, with_hints);
+  write_change(out, change);
   return encode_block(as_text(out.bytes()));
 }
 
@@ -26,15 +27,31 @@ std::optional<Change> change_in(ByteReader& outer, std::uint64_t position) {
   return std::nullopt;
 }
 
+/// Gives a spare's packs their copies. A pack that is gone has been retired since, and has none.
+bool fill_from_tables(Storage& storage, std::vector<Pack>& packs) {
+  for (Pack& pack : packs) {
+    const ListedPack listed{pack.name, pack.size};
+    const auto tables = read_pack_tables(storage, {&listed, 1});
+    const std::optional<Pack>& table = tables.at(0);
+    std::byte first{};
+    if (!table && storage.read_ranges({{pack_key(pack.name), 0, {&first, 1}}}).at(0) != 0)
+      return false;
+    if (table) pack.copies = table->copies;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string encode_record(const Change& change) {
   // Other versions come to depend on a record's packs, but not on its long metadata.
   constexpr std::size_t kCheapToRepeat = 640;
-  const std::string first = block_of(change, true);
+  const std::string first = block_of(change);
   const bool repeated =
       !change.packs.empty() || change.versions.empty() || first.size() <= kCheapToRepeat;
-  const std::string spare = repeated ? block_of(change, false) : "";
+  Change brief = change;
+  for (Pack& pack : brief.packs) pack.copies.clear();
+  const std::string spare = repeated ? block_of(brief) : "";
   ByteWriter out;
   out.put(as_bytes(first));
   out.put(as_bytes(spare));
@@ -42,7 +59,7 @@ std::string encode_record(const Change& change) {
   return out.release();
 }
 
-ParsedRecord parse_record(std::string_view bytes, std::uint64_t position) {
+ParsedRecord parse_record(Storage& storage, std::string_view bytes, std::uint64_t position) {
   ByteReader front(as_bytes(bytes), "a record");
   std::optional<Change> first = change_in(front, position);
   if (bytes.size() < sizeof(SpareSize)) return {};
@@ -55,7 +72,8 @@ ParsedRecord parse_record(std::string_view bytes, std::uint64_t position) {
   }
   const bool flawless =
       first && front.remaining() == spare_size + sizeof(SpareSize) && (spare || spare_size == 0);
-  return {first ? std::move(first) : std::move(spare), flawless};
+  if (first) return {std::move(first), flawless};
+  return {spare && fill_from_tables(storage, spare->packs) ? std::move(spare) : std::nullopt};
 }
 
 std::optional<LogSnapshot> LogSnapshot::read(Storage& storage, const ListedSnapshot& listed) {

@@ -16,7 +16,7 @@ struct ParsedRecord {
   std::optional<Change> change;  ///< Nothing if no copy of it can be read.
   bool flawless = false;
 };
-ParsedRecord parse_record(std::string_view bytes, std::uint64_t position);
+ParsedRecord parse_record(Storage& storage, std::string_view bytes, std::uint64_t position);
 
 class LogSnapshot {
  public:

@@ -35,7 +35,7 @@ std::vector<Change> read_onward(Storage& storage, std::uint64_t first, std::uint
     for (std::uint64_t i = 0; i < present; ++i) {
       // The reads of one batch are in no order, so it may only have been made after it was tried.
       if (!records[i]) records[i] = read_object(storage, record_key(start + i));
-      auto change = parse_record(records[i].value_or(""), start + i).change;
+      auto change = parse_record(storage, records[i].value_or(""), start + i).change;
       if (!change) {
         change.emplace().at = {start + i, 0};
         change->kind = Change::Kind::Lost;
@@ -88,7 +88,7 @@ Followed follow(Storage& storage, Index& index, const Anchor& from) {
 /// Whether a record that the index could not read has since been put back.
 bool is_any_restored(Storage& storage, Index& index) {
   return std::ranges::any_of(index.lost(), [&](std::uint64_t position) {
-    return parse_record(read_object(storage, record_key(position)).value_or(""), position)
+    return parse_record(storage, read_object(storage, record_key(position)).value_or(""), position)
         .change.has_value();
   });
 }
@@ -170,7 +170,7 @@ std::vector<std::string> flaws_in_log(Storage& storage) {
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (!records.at(i)) continue;
       const std::uint64_t position = positions[first + i];
-      const ParsedRecord parsed = parse_record(*records[i], position);
+      const ParsedRecord parsed = parse_record(storage, *records[i], position);
       if (!parsed.flawless && (parsed.change || position <= covered)) note(keys[i]);
     }
   }

@@ -42,7 +42,7 @@ void extend_snapshot(Storage& storage, std::vector<ListedSnapshot> listed, std::
       keys.push_back(record_key(position++));
     const auto records = storage.read(keys);
     for (std::size_t i = 0; i < keys.size(); ++i) {
-      const auto change = parse_record(records.at(i).value_or(""), first + i).change;
+      const auto change = parse_record(storage, records.at(i).value_or(""), first + i).change;
       if (!change) return;
       snapshot->add(*change);
     }

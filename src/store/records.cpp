@@ -181,14 +181,14 @@ Version read_version(ByteReader& in) {
   return version;
 }
 
-void write_change(ByteWriter& out, const Change& change, bool with_hints) {
+void write_change(ByteWriter& out, const Change& change) {
   const auto write_name = [&](const PackName& name) { out.put(name); };
   write_anchor(out, change.at);
   out.varint(static_cast<std::uint8_t>(change.kind));
   write_list(out, change.packs, [&](const Pack& pack) {
     out.put(pack.name);
     out.varint(pack.size);
-    write_copies(out, pack.copies, with_hints);
+    write_copies(out, pack.copies, true);
   });
   write_list(out, change.versions, [&](const Version& version) { write_version(out, version); });
   write_list(out, change.removed, [&](const Numbered& removed) { write_numbered(out, removed); });

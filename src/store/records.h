@@ -131,7 +131,7 @@ std::vector<Copy> read_copies(ByteReader& in, std::uint64_t pack_size);
 void write_version(ByteWriter& out, const Version& version);
 Version read_version(ByteReader& in);
 
-void write_change(ByteWriter& out, const Change& change, bool with_hints = true);
+void write_change(ByteWriter& out, const Change& change);
 Change read_change(ByteReader& in);
 
 /// Compresses `content` if that pays, and puts it under a checksum.

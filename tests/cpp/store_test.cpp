@@ -91,6 +91,20 @@ TEST_F(StoreTest, AChangedArrayIsADifferenceInABoundedChain) {
   EXPECT_LT(put(store, "a", {weights(2, 300'000)}).added, whole + whole / 100);
 }
 
+TEST_F(StoreTest, AFewChangedNumbersStayCheapWhenTheChainIsFull) {
+  Model changing{weights(1, 100'000)};
+  put(store, "a", changing);
+  for (std::size_t step = 0; step < 12; ++step) {
+    changing[0][step * 1000] += 1;
+    EXPECT_LT(put(store, "a", changing).added, 2000);
+  }
+  const auto storage = std::make_shared<FakeStorage>(disk);
+  const File file = store_on(storage).get("a");
+  storage->requests = 0;
+  EXPECT_EQ(model_in(file), changing);
+  EXPECT_EQ(storage->requests, 7) << "the graph, the description, one whole copy, four differences";
+}
+
 TEST_F(StoreTest, DifferencesKeepEveryBitPattern) {
   using Limit = std::numeric_limits<float>;
   Model odd = model;
@@ -181,6 +195,26 @@ TEST_F(StoreTest, ListFiltersAndSorts) {
   EXPECT_EQ(names({}, {.descending = true, .limit = 2}), (Names{"e", "d"}));
   EXPECT_EQ(names({"by=ann"}, {.name = "c"}), Names{"c"});
   EXPECT_THROW(Condition::parse("auc"), std::invalid_argument);
+}
+
+TEST_F(StoreTest, ALimitGivesTheStartOfTheWholeList) {
+  for (int i = 0; i < 120; ++i) {
+    const std::string score = i % 9 == 0 ? "\"nan\"" : std::to_string(i * 37 % 50);
+    const std::string start = i % 7 == 0 ? "{" : R"({"s":)" + score + ",";
+    put(store, "m" + std::to_string(i), {}, start + R"("i":)" + std::to_string(i) + "}");
+  }
+  for (const Names& where : std::vector<Names>{{"i>3"}, {"i>110"}, {"s>9", "i<99"}, {"s!=3"}}) {
+    for (const char* order_by : {"", "s", "absent"}) {
+      for (const bool descending : {false, true}) {
+        const Names all = names(where, {.order_by = order_by, .descending = descending});
+        ASSERT_GT(all.size(), 5);
+        for (const std::size_t limit : {0, 5, 70}) {
+          EXPECT_EQ(names(where, {.order_by = order_by, .descending = descending, .limit = limit}),
+                    Names(all.begin(), all.begin() + std::min(limit, all.size())));
+        }
+      }
+    }
+  }
 }
 
 TEST_F(StoreTest, TheIndexIsOnlyACache) {
