@@ -149,7 +149,8 @@ def test_damage_is_found_and_stays_with_its_version(tmp_path, how):
         store.get("bad\x1b[2J")
     assert "\x1b" not in f"{found}{error.value}"
     assert_same(store.get("good"), weights(0, 1000))
-    store.remove("bad\x1b[2J")
+    store.put("the same again", weights(1))
+    assert_same(store.get("bad\x1b[2J"), weights(1))
     store.gc()
     assert store.check()
 
