@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -50,15 +51,9 @@ def _with_backend(modules: set[str]) -> set[str]:
 
 def changes(file: _core.File) -> list[str]:
     """A phrase for Python, firkin and each package whose version is not the recorded one."""
-    try:
-        recorded = _core.recorded_versions(file)
-    except StorageError:
-        raise
-    except Error:
-        return []
     return [
         f"{name} was {version} and is {now or 'not installed'}"
-        for name, version in recorded.items()
+        for name, version in _recorded(file).items()
         if (now := _version_of(name)) != version
     ]
 
@@ -67,6 +62,29 @@ def differences(file: _core.File) -> str:
     """A sentence on what is not as it was when the file was saved, if anything."""
     found = changes(file)
     return f" Since it was saved: {'; '.join(found)}." if found else ""
+
+
+def installation(file: _core.File, error: BaseException | None) -> str:
+    """A sentence on how to install what `error` could not import, as it was when it was saved."""
+    if not isinstance(error, ModuleNotFoundError) or not error.name:
+        return ""
+    # The file's other names are not suggested, since nothing vouches for them.
+    module = error.name.partition(".")[0]
+    wanted = _DISTRIBUTIONS.get(module, module).replace("_", "-")
+    for name, version in _recorded(file).items():
+        public = version.partition("+")[0]
+        if name.replace("_", "-") in (wanted, f"{wanted}-cpu") and re.fullmatch(r"[\w.!]+", public):
+            return f" To install it: pip install {name}=={public}"
+    return ""
+
+
+def _recorded(file: _core.File) -> Mapping[str, str]:
+    try:
+        return _core.recorded_versions(file)
+    except StorageError:
+        raise
+    except Error:
+        return {}
 
 
 def _version_of(name: str) -> str | None:

@@ -106,7 +106,8 @@ def _build(
                     error.args = (f"{error}\n{load.signature.text}",)
                 raise
     except IncompatibleError as error:
-        error.args = (f"{error}{_description.differences(file)}",)
+        advice = _description.differences(file) + _description.installation(file, error.__cause__)
+        error.args = (f"{error}{advice}",)
         raise
 
 
