@@ -158,10 +158,9 @@ def test_a_recurrent_module_with_computed_weights(cls, change):
     model = change(cls(3, 4), "weight_hh_l0")
     learn(model, rows())
     flat, values = model._flat_weights, [each.clone() for each in model.state_dict().values()]
-    loaded = trusted_copy(model)
+    loaded = round_trip(model)
     assert model._flat_weights is flat
     assert_same_bits(model.state_dict(), values)
-    assert bool(needs_of(model)) == (cls is nn.LSTM)
     assert_same_bits(learn(loaded, rows()), learn(model, rows()))
 
 

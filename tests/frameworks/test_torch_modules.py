@@ -9,7 +9,7 @@ from torch_module_samples import STOCK, example, x
 from torch_support import assert_same_bits, network, rows, run_seeded, tensors_in, trusted_copy
 
 import firkin
-from support import needs_of, round_trip
+from support import needs_of, round_trip, run_python
 
 
 def assert_alike(loaded, module):
@@ -91,6 +91,28 @@ def test_attributes_of_other_releases_and_notes_need_no_trust():
     assert loaded[0].added_later == (1, torch.float16)
     assert loaded.optimizer.param_groups[0]["params"][0] is loaded[0].weight
     assert loaded(rows()).shape == (6, 2)
+
+
+def test_the_options_of_losses_need_no_trust():
+    options = nn.LinearCrossEntropyOptions(batch_chunk_size=2, acc_dtype=torch.float32)
+    assert round_trip(nn.LinearCrossEntropyLoss(4, 4, options=options)).options == options
+    triplet = nn.TripletMarginWithDistanceLoss(distance_function=nn.functional.cosine_similarity)
+    assert round_trip(triplet).distance_function is triplet.distance_function
+
+
+def test_without_torch_the_error_says_what_to_install(tmp_path):
+    firkin.dump(network(), tmp_path / "net.firkin")
+    code = """
+        import sys, firkin
+        sys.modules["torch"] = None
+        assert firkin.audit(sys.argv[1]).safe
+        try:
+            firkin.load(sys.argv[1])
+        except firkin.IncompatibleError as error:
+            print(error)
+    """
+    message = run_python(code, tmp_path / "net.firkin")
+    assert message.endswith(f"pip install torch=={torch.__version__.partition('+')[0]}\n")
 
 
 def test_compiled_functions_are_saved_by_their_public_names():

@@ -20,7 +20,6 @@ sys.path.insert(0, str(pathlib.Path(__file__).parents[2] / "catalog"))
 import draft_torch
 
 LINEAR = ("torch.nn.modules.linear.Linear",)
-LSTM = ("torch.nn.modules.rnn.LSTM",)
 ADAM = ("torch.optim.adam.Adam",)
 
 
@@ -100,29 +99,6 @@ def test_a_hooks_name_is_not_special():
     layer = prune.identity(nn.Linear(1, 1), "weight")
     next(iter(layer._forward_pre_hooks.values()))._tensor_name = "__class__"
     assert needs_of(layer) == ("torch.nn.utils.prune.Identity",)
-
-
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {"hidden_size": 4},
-        {"input_size": 1},
-        {"num_layers": 10**9},
-        {"bidirectional": True},
-        {"bias": False},
-        {"proj_size": 1},
-        {"_flat_weights": [torch.ones(1)] * 4},
-        {"_flat_weights_names": ["weight_hh_l0", "weight_ih_l0", "bias_ih_l0", "bias_hh_l0"]},
-        {"bias_hh_l0": torch.ones(1)},
-        {"_parameters": {}},
-        {"_all_weights": [[0]]},
-    ],
-)
-def test_an_lstm_whose_weights_do_not_fit_its_sizes_needs_trust(changes):
-    lstm = nn.LSTM(2, 3)
-    assert needs_of(lstm) == ()
-    vars(lstm).update(changes)
-    assert needs_of(lstm) == LSTM
 
 
 def trained_adam(**options):

@@ -1,5 +1,7 @@
 """values, assign, freeze and sample rows, for PyTorch."""
 
+import collections
+
 import numpy as np
 import pytest
 import torch
@@ -66,6 +68,18 @@ def test_computed_weights_follow_what_is_assigned(build):
     assert len(firkin.values(source)) == len(source.state_dict())
     firkin.assign(target, firkin.values(source))
     assert_same_bits(target(rows()), source(rows()))
+
+
+def test_a_lazy_module_takes_its_shapes_from_the_values():
+    source, target = (nn.Sequential(nn.LazyLinear(4), nn.LazyBatchNorm1d()) for _ in range(2))
+    source(rows())
+    values = firkin.values(source)
+    for wrong in ({"[0].bias": np.zeros(4)}, {"[0].other": values["[0].bias"]}):
+        with pytest.raises(firkin.AssignmentError):
+            firkin.assign(target, values | wrong)
+        assert target[1].has_uninitialized_params()
+    firkin.assign(target, values)
+    assert_same_bits(target.eval()(rows()), source.eval()(rows()))
 
 
 def unusual(seed):
@@ -192,6 +206,14 @@ def test_a_change_in_torch_shows_in_the_outputs(tmp_path, monkeypatch):
         firkin.load(tmp_path / "net.firkin", verify=True)
 
 
+@pytest.mark.parametrize(("dtype", "status"), [("bfloat16", "rounding"), ("float32", "different")])
+def test_what_is_rounding_depends_on_the_models_precision(dtype, status, tmp_path, monkeypatch):
+    net = nn.Sequential(nn.Linear(3, 2), nn.Identity()).to(getattr(torch, dtype))
+    firkin.dump(net, tmp_path / "net.firkin", sample=rows())
+    monkeypatch.setattr(nn.Identity, "forward", lambda self, x: x * 1.02)
+    assert firkin.verify(tmp_path / "net.firkin").status == status
+
+
 class Sampling(nn.Embedding):
     def forward(self, tokens, scale):
         mean = super().forward(tokens) * scale
@@ -201,7 +223,7 @@ class Sampling(nn.Embedding):
 @pytest.mark.parametrize("named", [True, False])
 def test_several_inputs_and_a_model_that_draws_numbers(named, tmp_path):
     inputs = {"tokens": torch.arange(6), "scale": rows()}
-    sample = inputs if named else tuple(inputs.values())
+    sample = collections.UserDict(inputs) if named else tuple(inputs.values())
     firkin.dump(Sampling(6, 3), tmp_path / "net.firkin", sample=sample)
     torch.manual_seed(5)
     assert firkin.verify(tmp_path / "net.firkin", trust=[Sampling]).status == "identical"

@@ -103,6 +103,10 @@ class Framework:
         """Calls a private copy for inference. Rows and outputs are numpy's, perhaps nested."""
         raise NotImplementedError
 
+    def tolerance(self, model: Any) -> float:
+        """The share of an output that is rounding, if the model computes in half precision."""
+        return 0.0
+
     def steady(self) -> contextlib.AbstractContextManager[object]:
         """Around such calls: keeps the process's random state and settings as they were."""
         return contextlib.nullcontext()

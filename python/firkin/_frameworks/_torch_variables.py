@@ -1,6 +1,6 @@
 """The things in a PyTorch model that `values` reads and `assign` writes."""
 
-from collections.abc import MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -30,6 +30,27 @@ class DenseTensor(Variable):
 
     def _distinct(self) -> tuple[Any, ...]:
         return *(slice(None if stride else 1) for stride in self._tensor.stride()), ...
+
+
+def adopt_lazy(tensors: Mapping[str, Any], values: Mapping[str, Array]) -> Callable[[], None]:
+    """A lazy module's tensors take their shapes from the values, as in `load_state_dict`."""
+    if tensors.keys() != values.keys():
+        raise ValueError(f"it is lazy, and takes {sorted(tensors)} together, not {sorted(values)}")
+    made = {}
+    for step, tensor in tensors.items():
+        like = torch.empty(0, dtype=tensor.dtype)
+        if (dtype := to_numpy(like).dtype) != values[step].dtype:
+            raise ValueError(
+                f"its {step} has the dtype {dtype}, and the value has {values[step].dtype}"
+            )
+        made[step] = from_numpy(values[step], like)
+
+    def materialize() -> None:
+        for step, tensor in tensors.items():
+            tensor.materialize(made[step].shape)
+            tensor.detach().copy_(made[step])
+
+    return materialize
 
 
 class EncodedTensor(Variable):

@@ -1,14 +1,9 @@
 """PyTorch's modules, optimizers, schedulers, tensors and generators."""
 
 import contextlib
-import dataclasses
-import inspect
-import itertools
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
 from torch.nn.utils import prune
@@ -17,11 +12,11 @@ from torch.nn.utils.weight_norm import WeightNorm
 from torch.utils import data
 
 from firkin._frameworks import Array, Framework, Variable
+from firkin._frameworks import _torch_calls as calls
 from firkin._frameworks import _torch_optimizers as optimizers
 from firkin._frameworks import _torch_variables as variables
 from firkin._values.contents import attribute_step, item_step
 from firkin.adapters._torch_hooks import hook_tables
-from firkin.adapters._torch_numbers import to_numpy
 
 _TABLES = ("_parameters", "_buffers", "_modules")
 _NOT_VALUES = (*_TABLES, "_flat_weights", "_flat_weight_refs", "_compiled_call_impl")
@@ -55,8 +50,12 @@ class Torch(Framework):
         return () if isinstance(obj, data.Dataset | torch.Tensor) else None
 
     def adopt(self, obj: Any, values: Mapping[str, Array]) -> Callable[[], None] | None:
-        is_optimizer = isinstance(obj, torch.optim.Optimizer)
-        return optimizers.adopt_slots(obj, values) if is_optimizer else None
+        if isinstance(obj, torch.optim.Optimizer):
+            return optimizers.adopt_slots(obj, values)
+        if isinstance(obj, nn.Module):
+            lazy = {step: it for step, it in _parts_of_module(obj) if nn.parameter.is_lazy(it)}
+            return variables.adopt_lazy(lazy, values) if lazy.keys() & values.keys() else None
+        return None
 
     def freeze(self, obj: Any) -> None:
         # Parameters stay parameters, since so much code asks the first one for its device.
@@ -67,41 +66,16 @@ class Torch(Framework):
             obj.grad = None
 
     def methods(self, model: Any) -> tuple[str, ...] | None:
-        if not isinstance(model, nn.Module) or isinstance(model, nn.modules.loss._Loss):
-            return None
-        is_stock = type(model).__module__.startswith("torch.")
-        # Its kernel indexes with the targets unchecked, and a stock wrapper would hand them on.
-        if is_stock and any(isinstance(part, nn.CTCLoss) for part in model.modules()):
-            return None
-        return ("__call__",)
+        return ("__call__",) if calls.takes_rows(model) else None
 
     def call(self, model: Any, method: str, rows: Any) -> Any:
-        held = itertools.chain(model.parameters(), model.buffers())
-        like = next((tensor for tensor in held if tensor.is_floating_point()), None)
-        inputs = _as_tensors(rows, like)
-        model.eval()
-        if isinstance(inputs, dict) and _takes(model, **inputs):
-            output = model(**inputs)
-        elif isinstance(inputs, tuple | list) and _are_inputs(model, inputs):
-            output = model(*inputs)
-        else:
-            output = model(inputs)
-        if not (arrays := list(_arrays_in(output))):
-            raise TypeError("it returns no tensors")
-        return arrays
+        return calls.call(model, rows)
 
-    @contextlib.contextmanager
-    def steady(self) -> Iterator[None]:
-        with contextlib.ExitStack() as stack:
-            devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
-            stack.enter_context(torch.random.fork_rng(devices, device_type="cuda"))
-            for generator in (torch.default_generator, *torch.cuda.default_generators):
-                generator.manual_seed(0)
-            stack.enter_context(torch.no_grad())
-            stack.enter_context(torch.autocast("cpu", enabled=False))
-            if "torch._dynamo" in sys.modules:
-                stack.enter_context(torch.compiler.set_stance("force_eager"))
-            yield
+    def tolerance(self, model: Any) -> float:
+        return calls.tolerance(model)
+
+    def steady(self) -> contextlib.AbstractContextManager[object]:
+        return calls.steady()
 
 
 def _parts_of_module(module: Any) -> Iterator[tuple[str, object]]:
@@ -128,50 +102,6 @@ def _computed(module: Any) -> Iterator[str]:
             yield hook.name
         elif isinstance(hook, prune.BasePruningMethod):
             yield hook._tensor_name
-
-
-def _as_tensors(rows: Any, like: Any) -> Any:
-    """Floats take the model's own type, since numpy's are mostly float64."""
-    if isinstance(rows, dict):
-        return {name: _as_tensors(part, like) for name, part in rows.items()}
-    if isinstance(rows, tuple) or (isinstance(rows, list) and isinstance(rows[0], np.ndarray)):
-        return type(rows)(_as_tensors(part, like) for part in rows)
-    array = np.array(rows, order="C")
-    if array.dtype.kind not in "biufc":
-        return rows
-    tensor = torch.from_numpy(array)
-    if like is None:
-        return tensor
-    return tensor.to(like.device, like.dtype if tensor.is_floating_point() else None)
-
-
-def _are_inputs(model: Any, given: Any) -> bool:
-    return all(isinstance(part, torch.Tensor) for part in given) and _takes(model, *given)
-
-
-def _takes(model: Any, /, *args: Any, **keywords: Any) -> bool:
-    try:
-        inspect.signature(model.forward).bind(*args, **keywords)
-    except TypeError:
-        return False
-    return True
-
-
-def _arrays_in(output: Any) -> Iterator[Array]:
-    """Passes over what holds no prediction, such as a transformer's cache."""
-    if isinstance(output, torch.Tensor):
-        yield to_numpy(output.dequantize() if output.is_quantized else output).copy()
-    elif isinstance(output, np.ndarray | np.generic | int | float | str):
-        yield np.array(output)
-    elif isinstance(output, torch.distributions.Distribution):
-        yield from _arrays_in(output.sample())
-    elif isinstance(output, Mapping):
-        yield from _arrays_in(list(output.values()))
-    elif isinstance(output, list | tuple):
-        for part in output:
-            yield from _arrays_in(part)
-    elif dataclasses.is_dataclass(output):
-        yield from _arrays_in([getattr(output, each.name) for each in dataclasses.fields(output)])
 
 
 FRAMEWORK = Torch()

@@ -89,6 +89,11 @@ def call(model: Any, method: str, rows: Any) -> Any:
     return output[0] if method == "kneighbors" and isinstance(output, tuple) else output
 
 
+def tolerance_of(model: object) -> float:
+    found = _framework_of(model)
+    return found[0].tolerance(model) if found else 0.0
+
+
 def describe(error: BaseException) -> str:
     """Printable, although the message may quote a file."""
     return f"{type(error).__name__}: {ascii(str(error)[:300])[1:-1].rstrip('.')}"

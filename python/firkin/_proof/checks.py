@@ -40,7 +40,7 @@ def _compare(check: Check, model: Any, method: str) -> Comparison:
         return result("unchecked", 0.0, "is not a method of the installed class")
     recorded = check.outputs[method]
     rows = check.rows.fresh()
-    float_bytes = _narrowest_float(rows)
+    least = max(outputs.tolerance_for(_narrowest_float(rows)), calling.tolerance_of(model))
     try:
         parts = outputs.parts_of(calling.call(model, method, rows))
     except MemoryError:
@@ -50,7 +50,7 @@ def _compare(check: Check, model: Any, method: str) -> Comparison:
     if len(parts) != len(recorded):
         return result("different", np.inf, f"gives {len(parts)} arrays instead of {len(recorded)}")
 
-    gaps = [outputs.gap(*pair, float_bytes) for pair in zip(recorded, parts, strict=True)]
+    gaps = [outputs.gap(*pair, least) for pair in zip(recorded, parts, strict=True)]
     wrong = [gap for gap in gaps if gap.beyond_rounding.any()]
     if wrong and method == "predict" and _only_ties_differ(check, gaps):
         return result("rounding", 0.0, "differs only where two classes tie")

@@ -84,25 +84,29 @@ def _at(wanted: Array, index: Array, values: Array) -> Array:
     return np.where(np.append(index, -1)[found] == wanted, np.append(values, 0)[found], 0)
 
 
-def gap(recorded: Any, actual: Any, float_bytes: int) -> Gap:
-    """`float_bytes` is the size of the narrowest float in the rows."""
+def tolerance_for(size: int) -> float:
+    return _TOLERANCES.get(size, _TOLERANCE)
+
+
+def gap(recorded: Any, actual: Any, least: float) -> Gap:
+    """`least` is the tolerance that the rows and the model call for, whatever the outputs' type."""
     shape = tuple(recorded["shape"]) if isinstance(recorded, dict) else recorded.shape
     if shape != actual.shape:
         return Gap(np.inf, np.ones(1, bool), f"has the shape {actual.shape} instead of {shape}")
     if not isinstance(recorded, dict):
         actual = actual.toarray() if hasattr(actual, "toarray") else actual
-        return _gap(recorded, actual, float_bytes)
+        return _gap(recorded, actual, least)
     wanted, values = recorded["index"], recorded["values"]
     if recorded["rest"] != "zero" and isinstance(actual, np.ndarray):
-        return _gap(values, actual.ravel()[wanted], float_bytes)
+        return _gap(values, actual.ravel()[wanted], least)
     index, found = _nonzero(actual)
     if recorded["rest"] == "zero":
         wanted = np.union1d(wanted, index)
         values = _at(wanted, recorded["index"], values).astype(values.dtype)
-    return _gap(values, _at(wanted, index, found).astype(found.dtype), float_bytes)
+    return _gap(values, _at(wanted, index, found).astype(found.dtype), least)
 
 
-def _gap(expected: Array, actual: Array, float_bytes: int) -> Gap:
+def _gap(expected: Array, actual: Array, least: float) -> Gap:
     kinds = expected.dtype.kind + actual.dtype.kind
     if "U" in kinds or not set(kinds) & set("fc"):
         unequal = expected.astype(str) != actual.astype(str) if "U" in kinds else expected != actual
@@ -116,7 +120,7 @@ def _gap(expected: Array, actual: Array, float_bytes: int) -> Gap:
     widths = [
         np.finfo(each.dtype).bits // 8 for each in (expected, actual) if each.dtype.kind in "fc"
     ]
-    tolerance = _TOLERANCES.get(min(float_bytes, *widths), _TOLERANCE)
+    tolerance = max(least, tolerance_for(min(widths)))
     expected, actual = (each.astype(np.result_type(each, float)) for each in (expected, actual))
     same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
     if same.all():
@@ -142,5 +146,5 @@ def ties(scores: Any) -> Array:
     if scores.ndim == 1:
         scores = np.c_[scores, -scores]
     best = np.sort(scores, axis=1)[:, -2:]
-    tolerance = _TOLERANCES.get(scores.dtype.itemsize, _TOLERANCE)
+    tolerance = tolerance_for(scores.dtype.itemsize)
     return np.asarray(best[:, -1] - best[:, 0] <= tolerance * np.abs(scores).max())

@@ -1,6 +1,7 @@
 """The rows that a file keeps."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ def few_of(sample: Any, as_inputs: bool = False) -> Rows:
             return Rows("value", inputs if isinstance(sample, list) else tuple(inputs))
     if type(sample).__module__.startswith("polars") and hasattr(sample, "columns"):
         return Rows("frame", {name: _thinned(sample[name].to_numpy()) for name in sample.columns})
-    if isinstance(sample, dict):
+    if isinstance(sample, Mapping):
         return Rows("value", {name: _thinned(column) for name, column in sample.items()})
     return Rows("value", _thinned(sample))
 

@@ -19,6 +19,7 @@ Check find_check(std::string_view name) {
     all.merge(stdlib_checks());
     all.merge(tensorflow_checks());
     all.merge(torch_nn_checks());
+    all.merge(torch_optim_checks());
     all.merge(torch_tensor_checks());
     return all;
   }();

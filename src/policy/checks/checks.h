@@ -27,6 +27,7 @@ Checks sklearn_tree_checks();
 Checks stdlib_checks();
 Checks tensorflow_checks();
 Checks torch_nn_checks();
+Checks torch_optim_checks();
 Checks torch_tensor_checks();
 
 }  // namespace firkin

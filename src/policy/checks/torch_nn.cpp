@@ -1,40 +1,99 @@
 #include <fmt/format.h>
 
-#include <unordered_set>
+#include <algorithm>
+#include <array>
 
-#include "graph/strided.h"
-#include "models/torch_tensor.h"
+#include "models/torch_module.h"
+#include "policy/catalog.h"
 #include "policy/checks/checks.h"
 
-// torch checks the operands of nearly every kernel. These are for the ones that it does not, and
-// for the loops in its __setstate__ methods.
+// torch checks the operands of nearly every kernel. These are for the ones that it does not.
 
 namespace firkin {
 namespace {
 
-/// The keys and values, in turn, of a dict or of an instance of a subclass.
-std::vector<Value> entries_of(const Value& mapping) {
-  if (mapping.kind() == Kind::Dict) return mapping.items();
-  if (mapping.class_name() != "OrderedDict" && mapping.class_name() != "defaultdict")
-    mapping.unexpected("a dict");
-  const NodeId entries = ObjectNode(mapping.graph(), mapping.id()).entries;
-  if (entries == kNone) return {};
-  return Value(mapping.graph(), entries, mapping.ledger(), mapping.name()).items();
+std::int64_t size_of(const TorchModule& module, std::string_view name, std::int64_t least = 1) {
+  const std::int64_t value = module.integer(name);
+  if (value < least || value > INT32_MAX) unchecked("its {} is {}", name, value);
+  return value;
 }
 
-bool is_tensor(const Value& value) {
-  return value.kind() == Kind::Object &&
-         value.graph().is_text(ObjectNode(value.graph(), value.id()).via, kTensorAdapter);
+bool is_partial(const Value& value) {
+  return value.class_name() == "partial" && value.state().kind() == Kind::Tuple;
 }
 
-void check_lstm_weight(const Value& weight, const std::vector<std::int64_t>& shape,
-                       std::string_view dtype, std::string_view name) {
-  if (!is_tensor(weight) || weight.find("layout") || weight["dtype"].text() != dtype)
-    unchecked("its {} is not a dense tensor like the others", name);
-  if (tensor_shape(weight) != shape) {
-    unchecked("its {} has the shape [{}], where its sizes call for [{}]", name,
-              fmt::join(tensor_shape(weight), ", "), fmt::join(shape, ", "));
+/// What a hook returns replaces the inputs or the output, and no listed function is meant as one.
+void check_hook(const Value& hook) {
+  if (!is_partial(hook)) return;
+  const Value function = hook.state().item(0);
+  const Graph& graph = hook.graph();
+  const NodeId named =
+      function.kind() == Kind::Object ? ObjectNode(graph, function.id()).callee : function.id();
+  if (graph.kind(named) != Kind::Global) return;
+  const GlobalNode global(graph, named);
+  if (find_entry(global.module, global.name) != nullptr)
+    unchecked("it has {} as a hook", global.dotted());
+}
+
+void check_module(const Value& value) {
+  TorchModule module(value);
+  module.check_weight_norms();
+  for (const char* table : {"_forward_pre_hooks", "_forward_hooks"})
+    std::ranges::for_each(module.hooks(table), check_hook);
+
+  static constexpr std::array<std::string_view, 6> kHolders = {
+      "Module", "Sequential", "ModuleList", "ModuleDict", "ParameterList", "ParameterDict"};
+  if (std::ranges::count(kHolders, module.class_name()) != 0) return;
+  for (const Value& tensor : module.tensors()) {
+    const auto layout = tensor.find("layout");
+    if (tensor.find("scale") ||
+        (layout && (layout->is_text("nested") || layout->is_text("mkldnn"))))
+      unchecked("it has a nested, quantized or mkldnn tensor, which its kernels may not expect");
   }
+}
+
+void check_extents(const TorchModule& module, std::string_view name, std::int64_t most) {
+  const auto setting = module.setting(name);
+  if (!setting || setting->kind() == Kind::Str) return;
+  const Value given = setting->class_name() == "Size" ? setting->args().item(0) : *setting;
+  const bool is_list = given.kind() == Kind::Tuple || given.kind() == Kind::List;
+  for (const Value& extent : is_list ? given.items() : std::vector{given}) {
+    if (!extent.is_none() && (extent.integer() > most || extent.integer() < -most))
+      unchecked("its {} of {} is more than torch's kernels allow for", name, extent.integer());
+  }
+}
+
+/// The sums and products of these must not overflow.
+void check_window(const Value& value) {
+  const TorchModule module(value);
+  for (const char* name : {"kernel_size", "stride", "dilation", "padding", "output_padding",
+                           "output_size", "_reversed_padding_repeated_twice"}) {
+    check_extents(module, name, 1 << 20);
+  }
+}
+
+/// oneDNN crashes on a stride of 32,768.
+void check_transposed(const Value& value) { check_extents(TorchModule(value), "stride", 2048); }
+
+/// The fused kernels divide by the number of heads, and read the bias as the weight's type.
+void check_projection(TorchModule attention) {
+  size_of(attention, "num_heads");
+  const std::int64_t width = size_of(attention, "embed_dim");
+  const auto weight = attention.type_of("in_proj_weight");
+  if (!weight) return;
+  const TensorType bias{{3 * width}, weight->dtype};
+  if (weight->shape != std::vector{3 * width, width} ||
+      attention.type_of("in_proj_bias").value_or(bias) != bias) {
+    unchecked("its attention's projection does not fit the width {}", width);
+  }
+}
+
+void check_attention(const Value& value) { check_projection(TorchModule(value)); }
+
+/// It takes the attributes of its attention, of whatever class that is, to a fused kernel.
+void check_encoder_layer(const Value& value) {
+  const auto attention = TorchModule(value).child("self_attn");
+  if (attention && attention->is_stock()) check_projection(*attention);
 }
 
 struct LstmWeight {
@@ -43,27 +102,24 @@ struct LstmWeight {
 };
 
 /// Stops once there are more than `most`.
-std::vector<LstmWeight> lstm_weights(const Value& lstm, std::size_t most) {
-  const auto size = [&](std::string_view name) {
-    const std::int64_t value = lstm[name].integer();
-    if (value < 0 || value > INT32_MAX) unchecked("its {} is {}", name, value);
-    return value;
-  };
-  const std::int64_t hidden = size("hidden_size");
-  const std::int64_t projected = size("proj_size");
+std::vector<LstmWeight> lstm_weights(const TorchModule& lstm, std::size_t most) {
+  const std::int64_t input = size_of(lstm, "input_size");
+  const std::int64_t hidden = size_of(lstm, "hidden_size");
+  const std::int64_t projected = lstm.setting("proj_size") ? size_of(lstm, "proj_size", 0) : 0;
   const std::int64_t output = projected > 0 ? projected : hidden;
-  const std::int64_t directions = size("bidirectional") != 0 ? 2 : 1;
+  const std::int64_t directions = size_of(lstm, "bidirectional", 0) != 0 ? 2 : 1;
+  const std::int64_t cells = size_of(lstm, "num_layers") * directions;
+  const bool has_bias = size_of(lstm, "bias", 0) != 0;
   std::vector<LstmWeight> weights;
-  for (std::int64_t cell = 0; cell < size("num_layers") * directions && weights.size() <= most;
-       ++cell) {
+  for (std::int64_t cell = 0; cell < cells && weights.size() <= most; ++cell) {
     const std::int64_t layer = cell / directions;
     const auto add = [&](std::string_view part, std::vector<std::int64_t> shape) {
       const char* suffix = cell % directions == 0 ? "" : "_reverse";
       weights.push_back({fmt::format("{}_l{}{}", part, layer, suffix), std::move(shape)});
     };
-    add("weight_ih", {4 * hidden, layer == 0 ? size("input_size") : output * directions});
+    add("weight_ih", {4 * hidden, layer == 0 ? input : output * directions});
     add("weight_hh", {4 * hidden, output});
-    if (size("bias") != 0) {
+    if (has_bias) {
       add("bias_ih", {4 * hidden});
       add("bias_hh", {4 * hidden});
     }
@@ -72,93 +128,44 @@ std::vector<LstmWeight> lstm_weights(const Value& lstm, std::size_t most) {
   return weights;
 }
 
-/// The kernel is given `_flat_weights`, which is filled again by name when the module is moved.
-void check_lstm(const Value& lstm) {
-  const auto names = lstm["_flat_weights_names"].items();
-  const auto flat = lstm["_flat_weights"].items();
-  const auto parameters = entries_of(lstm["_parameters"]);
+/// oneDNN reads `_flat_weights` by the module's sizes, and that list is filled again by name.
+void check_lstm(const Value& value) {
+  TorchModule lstm(value);
+  const auto list = [&](std::string_view name) {
+    return lstm.setting(name).value_or(value[name]).items();
+  };
+  const auto names = list("_flat_weights_names");
+  const auto flat = list("_flat_weights");
   const auto expected = lstm_weights(lstm, names.size());
-  if (flat.empty() || names.size() != expected.size() || flat.size() != expected.size())
+  if (names.size() != expected.size() || flat.size() != expected.size())
     unchecked("it does not have the weights that its sizes call for");
-  const std::string_view dtype = flat[0]["dtype"].text();
   for (std::size_t i = 0; i < expected.size(); ++i) {
     const auto& [name, shape] = expected[i];
-    check_lstm_weight(flat[i], shape, dtype, name);
-    bool registered = false;
-    lstm.ledger().charge(parameters.size());
-    for (std::size_t k = 0; k < parameters.size(); k += 2) {
-      if (!parameters[k].is_text(name)) continue;
-      check_lstm_weight(parameters[k + 1], shape, dtype, name);
-      registered = true;
-    }
-    if (!registered || !names[i].is_text(name) || lstm.find(name))
-      unchecked("its {} is computed, or is not a parameter", name);
-  }
-}
-
-void check_parametrized(const Value& parametrized) {
-  if (parametrized["module"].class_name() == "LSTM")
-    unchecked("firkin cannot check the weights that it computes for an LSTM");
-}
-
-/// A fused step goes through the memory of each of these as one run, as long as the parameter's.
-void check_fused_like(const Value& tensor, const Value& parameter) {
-  const auto memory = [](const Value& each) {
-    if (!is_tensor(each) || each.find("layout") || each["data"].kind() != Kind::Array)
-      unchecked("it is fused, and has something other than a dense tensor");
-    const ArrayNode data(each.graph(), each["data"].id());
-    Strided layout{data.shape(), data.strides(),
-                   static_cast<std::int64_t>(data.dtype().item_size())};
-    const auto extent = layout.extent();
-    if (!extent || extent->size() / layout.item_size < layout.count())
-      unchecked("it is fused, and has a tensor whose elements overlap");
-    return std::pair(layout.shape, each["dtype"].text());
-  };
-  if (memory(tensor) != memory(parameter))
-    unchecked("it is fused, and has a slot or gradient that is unlike its parameter");
-}
-
-void check_fused_parameter(const Value& parameter) {
-  check_fused_like(parameter, parameter);
-  if (parameter.state().is_none()) return;
-  if (const auto gradient = parameter.state().item(1).find_set("grad"))
-    check_fused_like(*gradient, parameter);
-}
-
-void check_optimizer(const Value& optimizer) {
-  std::unordered_set<NodeId> fused;
-  for (const Value& group : optimizer["param_groups"].items()) {
-    const auto flag = group.find_set("fused");
-    for (const Value& parameter : group["params"].items()) {
-      if (!flag || flag->id() == kFalse) continue;
-      check_fused_parameter(parameter);
-      fused.insert(parameter.id());
+    const TensorType type{shape, TensorType::of(flat[0]).dtype};
+    if (!names[i].is_text(name) || TensorType::of(flat[i]) != type || lstm.type_of(name) != type) {
+      unchecked("its {} is not {} of the shape [{}], as its sizes call for", name, type.dtype,
+                fmt::join(shape, ", "));
     }
   }
-  const auto state = entries_of(optimizer["state"]);
-  for (std::size_t i = 0; i < state.size(); i += 2) {
-    const auto slots = entries_of(state[i + 1]);
-    for (std::size_t k = 0; k < slots.size(); k += 2) {
-      const Value& name = slots[k];
-      const Value& slot = slots[k + 1];
-      if (name.kind() != Kind::Str) unchecked("it has a slot with no name");
-      // __setstate__ makes a tensor of whatever is in one of these.
-      const bool is_scalar = name.is_text("step") || name.is_text("eta") || name.is_text("mu") ||
-                             name.is_text("mu_product");
-      if (is_scalar && has_children(slot.kind()) && !is_tensor(slot))
-        unchecked("its slot '{}' is neither a number nor a tensor", name.text());
-      if (!is_scalar && !slot.is_none() && fused.contains(state[i].id()))
-        check_fused_like(slot, state[i]);
-    }
-  }
+}
+
+/// torch resizes the tensor that it is given as `out`, which may be one that was checked.
+void check_partial(const Value& partial) {
+  const Value keywords = partial.state().item(2);
+  const auto out = keywords.is_none() ? std::nullopt : keywords.find("out");
+  if (out && is_torch_tensor(*out)) unchecked("it writes into a tensor");
 }
 
 }  // namespace
 
 Checks torch_nn_checks() {
-  return {{"torch_lstm", check_lstm},
-          {"torch_parametrized", check_parametrized},
-          {"torch_optimizer", check_optimizer}};
+  return {{"torch_module", check_module},
+          {"torch_window", check_window},
+          {"torch_transposed", check_transposed},
+          {"torch_attention", check_attention},
+          {"torch_encoder_layer", check_encoder_layer},
+          {"torch_lstm", check_lstm},
+          {"torch_partial", check_partial}};
 }
 
 }  // namespace firkin
