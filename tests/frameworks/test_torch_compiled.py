@@ -8,7 +8,8 @@ from torch import nn
 from torch_support import assert_same_bits, network, rows, trusted_copy
 
 import firkin
-from support import needs_of, round_trip
+from firkin._names import Name
+from support import adapted, needs_of, round_trip
 
 COMPILED_GRAPHS = []
 
@@ -83,6 +84,38 @@ def test_a_graph_module_needs_trust_and_keeps_its_hooks():
     loaded = trusted_copy(traced)
     assert (loaded.code, loaded.training) == (traced.code, False)
     assert_same_bits(loaded(rows()), traced(rows()))
+
+
+def test_a_graph_modules_hook_may_refer_to_it():
+    traced = torch.fx.symbolic_trace(nn.Sequential(nn.Linear(3, 2)))
+    traced.register_forward_hook(lambda module, inputs, output: output + (module is traced))
+    assert_same_bits(trusted_copy(traced)(rows()), traced(rows()))
+
+
+def test_an_exported_program_is_refused_since_it_would_not_load():
+    program = torch.export.export(nn.Linear(3, 2), (rows(),))
+    for model in (program, program.module()):
+        with pytest.raises(firkin.UnsavableError, match=r"torch\.export\.save"):
+            firkin.dumps(model)
+
+
+def test_operators_are_saved_by_name():
+    operators = [torch.ops.aten.add.Tensor, torch.ops.aten.mul]
+    assert needs_of(operators) == ("torch.ops",)
+    assert round_trip(operators, trust=["torch.ops"]) == operators
+    other = adapted(Name("torch", "ops"), "torch_graphs.operator", path="load_library.__func__")
+    with pytest.raises(firkin.IncompatibleError, match="not an operator"):
+        round_trip(other, trust=["torch.ops"])
+
+
+def test_a_custom_operator_is_refused_with_a_remedy():
+    @torch.library.custom_op("firkin_tests::twice", mutates_args=())
+    def twice(x: torch.Tensor) -> torch.Tensor:
+        return x * 2
+
+    (finding,) = firkin.explain(twice).findings
+    assert finding.action == "unsavable"
+    assert "can be imported" in f"{finding.reason} {finding.remedy}"
 
 
 def test_torchscript_is_refused_with_a_remedy():

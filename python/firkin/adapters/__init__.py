@@ -82,8 +82,10 @@ _LIBRARIES = {
     "torch.optim": "torch_optim",
     "torch.utils": "torch_utils",
     "torch.distributions": "torch_distributions",
-    **dict.fromkeys(("torch._dynamo", "torch.fx", "torch.jit"), "torch_compiled"),
     "keras": "keras",
+    "torch._dynamo": "torch_compiled",
+    **dict.fromkeys(("torch.fx", "torch.jit", "torch._ops", "torch._library"), "torch_graphs"),
+    "transformers.modeling_utils": "transformers",
 }
 # Classes that say they are in `builtins`, on some releases of Python or on all.
 _BUILT_IN: dict[object, str] = {

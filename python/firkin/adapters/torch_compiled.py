@@ -1,8 +1,8 @@
-"""What torch has compiled or traced. None of it is in the catalog, since it runs generated code."""
+"""What `torch.compile` returns. None of it is in the catalog, since it runs generated code."""
 
 import inspect
 import types
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 
@@ -10,10 +10,9 @@ from firkin._errors import UnsavableError
 from firkin._names import Name
 from firkin._notes import Note, Noted
 from firkin._recipe import How, Recipe
-from firkin.adapters import Adapter, FunctionAdapter, Reducer
-from firkin.adapters._torch_hooks import hook_tables, last_handle, with_state
+from firkin.adapters import Adapter, FunctionAdapter
+from firkin.adapters._torch_hooks import hook_tables, last_handle
 
-_PROTOCOL = 4
 _COMPILE = Name("torch", "compile")
 _AGAIN = Note("recreated", "it is compiled again when it is first called")
 
@@ -119,46 +118,4 @@ class CallAdapter(Adapter[Any]):
         return _compile(module._call_impl, settings)
 
 
-class GraphModuleReducer(Reducer):
-    """torch traces the generated code again, and gives the new module no hooks."""
-
-    name = "torch_compiled.graph_module"
-
-    def accepts(self, cls: type) -> bool:
-        return issubclass(cls, torch.fx.GraphModule)
-
-    def reduce(self, value: Any) -> tuple[Any, ...]:
-        reduced: tuple[Any, ...] = value.__reduce_ex__(_PROTOCOL)
-        if len(reduced) > 2:
-            return reduced
-        own = vars(value)
-        names = ("training", "_is_full_backward_hook", "_non_persistent_buffers_set")
-        state = hook_tables(own) | {name: own[name] for name in names}
-        note = Note(
-            "code",
-            "it holds its generated code as text, which a load runs and `firkin code` omits",
-            "Trust torch.fx.graph_module.reduce_graph_module only for a file that you would run.",
-        )
-        return Noted(with_state((*reduced, None), state), (note,))
-
-
-class ScriptRefusal(Reducer):
-    name = "torch_compiled.script"
-
-    def accepts(self, cls: type) -> bool:
-        return issubclass(cls, torch.jit.ScriptModule | torch.jit.ScriptFunction)
-
-    def reduce(self, value: Any) -> NoReturn:
-        raise UnsavableError(
-            "it is TorchScript, a program that only torch.jit.save can write. Save the module or "
-            "function that it was made from, and script or trace that after the load"
-        )
-
-
-ADAPTERS = (
-    ModuleAdapter(),
-    CompiledFunctionAdapter(),
-    CallAdapter(),
-    GraphModuleReducer(),
-    ScriptRefusal(),
-)
+ADAPTERS = (ModuleAdapter(), CompiledFunctionAdapter(), CallAdapter())

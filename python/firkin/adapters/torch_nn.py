@@ -96,19 +96,13 @@ class WeightNormHookAdapter(FunctionAdapter):
         return wrapped.hook
 
 
-class QuantizedConvolutionAdapter(Adapter[Any]):
-    """Its own pickle leaves out all that makes it a module, so that the copy cannot be called."""
-
-    name = "torch_nn.quantized_convolution"
-
-    def accepts(self, cls: type) -> bool:
-        hook = getattr(cls, "__setstate__", None)
-        return getattr(hook, "__module__", None) == "torch.ao.nn.quantized.modules.conv"
+class AttributesAdapter(Adapter[Any]):
+    """Makes a module from its attributes, whatever its class would pickle."""
 
     def fields(self, value: Any) -> dict[str, object]:
         return {"last_handle": last_handle(vars(value))}
 
-    def make(self, cls: Any, last_handle: object) -> Any:
+    def make(self, cls: Any, /, last_handle: object) -> Any:
         return object.__new__(cls)
 
     def state(self, value: Any) -> object:
@@ -116,6 +110,16 @@ class QuantizedConvolutionAdapter(Adapter[Any]):
 
     def fill(self, value: Any, state: Any) -> None:
         nn.Module.__setstate__(value, state)
+
+
+class QuantizedConvolutionAdapter(AttributesAdapter):
+    """Its own pickle leaves out all that makes it a module, so that the copy cannot be called."""
+
+    name = "torch_nn.quantized_convolution"
+
+    def accepts(self, cls: type) -> bool:
+        hook = getattr(cls, "__setstate__", None)
+        return getattr(hook, "__module__", None) == "torch.ao.nn.quantized.modules.conv"
 
 
 ADAPTERS = (
