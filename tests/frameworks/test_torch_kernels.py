@@ -1,6 +1,9 @@
 """Some of torch's kernels do not check their operands. What would crash one needs trust."""
 
 import functools
+import os
+import pathlib
+import sys
 import warnings
 
 import pytest
@@ -11,7 +14,7 @@ from torch.optim.swa_utils import AveragedModel
 
 import firkin
 from firkin._proof import calling
-from support import needs_of
+from support import needs_of, run_command
 
 LSTM = ("torch.nn.modules.rnn.LSTM",)
 LIST = "torch.nn.utils.parametrize.ParametrizationList"
@@ -163,3 +166,10 @@ def test_rows_never_reach_a_kernel_that_indexes_with_them_unchecked(wrap):
     with pytest.raises(firkin.UnsavableError, match="offsets"):
         firkin.dumps(bag, sample=(indices, indices[:1]))
     firkin.loads(firkin.dumps(bag, sample=indices.reshape(2, 2)), verify=True)
+
+
+def test_no_spoiled_module_that_loads_with_no_trust_crashes_its_replay():
+    script = pathlib.Path(__file__).with_name("torch_spoiling.py")
+    cases_each = "300" if os.environ.get("FIRKIN_FULL") else "15"
+    replayed, cases = map(int, run_command(sys.executable, script, cases_each).split()[-2:])
+    assert cases / 2 < replayed < cases

@@ -1,11 +1,12 @@
 """Every module of torch.nn comes back with no trust, and gives the same bits."""
 
+import io
 import warnings
 
 import pytest
 import torch
 from torch import nn
-from torch_module_samples import STOCK, example, x
+from torch_module_samples import STOCK, encoder_layer, example, x
 from torch_support import assert_same_bits, network, rows, run_seeded, tensors_in, trusted_copy
 
 import firkin
@@ -80,6 +81,15 @@ def test_the_same_model_gives_the_same_bytes_and_draws_no_numbers():
     assert firkin.dumps(firkin.loads(data)) == data
     assert torch.equal(torch.get_rng_state(), before)
     assert firkin.dumps(network()) == data
+
+
+def test_a_whole_module_in_a_file_of_torch_needs_no_trust():
+    model = nn.ModuleList([network().eval(), nn.LSTM(3, 2), encoder_layer(activation="gelu")])
+    file = io.BytesIO()
+    torch.save(model, file)
+    loaded = firkin.loads(file.getvalue())
+    assert_alike(loaded, model)
+    assert_same_bits(loaded[1](rows()), model[1](rows()))
 
 
 def test_attributes_of_other_releases_and_notes_need_no_trust():
