@@ -36,18 +36,21 @@ def draft() -> dict[str, object]:
     return {
         "bases": {_family(root): {"members": _words(_members(root))} for root in _families()},
         "types": {saved_name(cls): _entry(cls) for cls in listed},
-        # A class that is held, or is the base of the user's, is saved under the name it declares.
-        "aliases": {
-            _name(cls): saved_name(cls)
-            for cls in listed
-            if _name(cls) != saved_name(cls) and cls.__name__ != "Functional"
-        },
+        "aliases": {name: saved_name(cls) for cls in listed for name in _other_names(cls)},
         "roles": {"keras_function": _functions()},
     }
 
 
 def saved_name(cls: type) -> str:
     return ":".join(classes.public_name(cls))
+
+
+def _other_names(cls: type) -> list[str]:
+    """Another release may prefer another public name; and a held class goes by its module's."""
+    exported = vars(cls).get("_api_export_path", [])
+    public = [exported] if isinstance(exported, str) else exported
+    names = {":".join(name.rsplit(".", 1)) for name in public if "._" not in name} | {_name(cls)}
+    return [] if cls.__name__ == "Functional" else sorted(names - {saved_name(cls)})
 
 
 def _words(names: frozenset[str]) -> str:

@@ -1,5 +1,8 @@
 """What the tests of Keras share. They run once for each backend, which KERAS_BACKEND names."""
 
+import os
+import sys
+
 import keras
 import numpy as np
 
@@ -9,6 +12,9 @@ from firkin._recipe import How, Recipe
 from support import forged
 
 BACKEND = keras.config.backend()
+if BACKEND == "jax":  # Compiling is most of what these tests cost, and the models are tiny.
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+    sys.modules["jax"].config.update("jax_disable_most_optimizations", True)
 X = np.linspace(-1, 1, 24, dtype="float32").reshape(8, 3)
 Y = X[:, :1] * 2
 

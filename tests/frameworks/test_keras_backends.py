@@ -11,7 +11,6 @@ from keras_support import (
     assert_trains_alike,
     bits,
     small_model,
-    trusted_copy_of,
 )
 
 import firkin
@@ -86,6 +85,10 @@ elif BACKEND == "torch":
             optimizer.step()
         assert bits(loaded[0][0].weights) == bits(holder[0].weights)
         assert list(loaded[0].state_dict()) == list(holder.state_dict())
+
+    def test_a_module_that_indexes_unchecked_gets_no_rows():
+        with pytest.raises(firkin.UnsavableError, match="has no method"):
+            firkin.dumps(layers.TorchModuleWrapper(torch.nn.CTCLoss()), sample=X)
 
     def test_dropout_with_no_seed_is_reported():
         (finding,) = firkin.explain(layers.Dropout(0.5)).findings

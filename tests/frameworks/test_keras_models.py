@@ -228,3 +228,30 @@ def test_parts_can_be_left_out_or_loaded_alone():
     assert bits(slim(X)) == bits(model(X))
     first = firkin.loads(firkin.dumps(model), only=".layers[0]")
     assert bits(first(X)) == bits(model.layers[0](X))
+
+
+def test_the_users_attributes_may_have_names_that_keras_uses_elsewhere():
+    class Graph(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self._layers = [layers.Dense(2)]
+            self._nodes, self._variables, self._functional = 3, ["x"], True
+
+        def call(self, x):
+            return self._layers[0](x) * self._nodes
+
+    model = Graph()
+    expected = bits(model(X))
+    loaded = trusted_copy_of(model)
+    assert (loaded._variables, loaded._functional) == (["x"], True)
+    assert bits(loaded(X)) == expected
+    assert bits(loaded.weights) == bits(model.weights)
+
+
+def test_a_layer_that_was_taken_out_is_not_saved():
+    model = small_model()
+    model.add(layers.Dense(5000))
+    model.pop()
+    model.compile("sgd", "mse")
+    assert len(firkin.dumps(model)) < 5000
+    assert len(firkin.values(model)) == 2

@@ -6,14 +6,16 @@ from typing import Any
 
 import keras
 import numpy as np
+from keras.layers import TorchModuleWrapper
 from keras.src.backend import Variable as KerasVariable
 
 from firkin import adapters
-from firkin._frameworks import Array, Framework, Variable
+from firkin._frameworks import Array, Framework, Variable, ask
 from firkin._frameworks.keras_adapted import adapted_in
 from firkin._values.contents import attribute_step
 from firkin.adapters.keras import backends, classes, lookups, parts, tensors, variables
 from firkin.adapters.keras.constructed import Constructed, undisturbed
+from firkin.adapters.keras.layers import LayerAdapter
 
 # A model that was just built has none of their state, so it could not be assigned.
 _OF_TRAINING = (keras.Optimizer, keras.Metric, keras.Loss, keras.callbacks.Callback)
@@ -46,22 +48,24 @@ class _Statistic(_Weight):
         self._layer.finalize_state()
 
 
-def _public(obj: Any, name: str, held: object) -> str:
+def _public(obj: Any, name: str) -> str:
     """Keras moves attributes behind properties from one release to the next."""
     bare = name.lstrip("_")
     is_renamed = bare != name and classes.is_of_keras(type(obj), name) and bare not in vars(obj)
-    return attribute_step(bare if is_renamed and held is not None else name)
+    return attribute_step(bare if is_renamed and bare != "layers" else name)
 
 
 def _held_by(obj: Any) -> Iterator[tuple[str, object]]:
     cls = type(obj)
-    adapter: Any = adapters.for_saving(cls)
-    bookkeeping = getattr(adapter, "bookkeeping", Constructed.bookkeeping)
+    adapter = adapters.for_saving(cls)
+    is_bookkeeping = (
+        adapter if isinstance(adapter, Constructed) else LayerAdapter()
+    ).is_bookkeeping
     is_layer = isinstance(obj, keras.Layer)
     if is_layer and isinstance(obj, keras.Sequential | keras.Function):
         yield ".layers", tuple(obj.layers)
     for name, held in backends.read_attributes(obj).items():
-        if name in bookkeeping or (is_layer and isinstance(held, _OF_TRAINING)):
+        if is_bookkeeping(obj, name, held) or (is_layer and isinstance(held, _OF_TRAINING)):
             continue
         # Keras's own arrays are settings, or are derived from the variables.
         is_ours = classes.is_of_keras(cls, name) and not classes.is_of_the_user(cls, name)
@@ -71,7 +75,7 @@ def _held_by(obj: Any) -> Iterator[tuple[str, object]]:
         is_statistic = isinstance(obj, keras.layers.Normalization) and isinstance(
             held, KerasVariable
         )
-        yield _public(obj, name, held), _Statistic(held, obj) if is_statistic else held
+        yield _public(obj, name), _Statistic(held, obj) if is_statistic else held
 
 
 class Keras(Framework):
@@ -89,9 +93,8 @@ class Keras(Framework):
         named = {id(each) for _, held in found for each in backends.contents(held)}
         named |= {id(held._variable) for _, held in found if isinstance(held, _Statistic)}
         # What `add_weight` made need not be in any attribute.
-        named.add(id(getattr(obj, "_functional", None)))
-        stores = obj._tracker.config.values() if hasattr(obj, "_tracker") else ()
-        tracked = (each for _, store in stores for each in store if id(each) not in named)
+        stores = parts.stores_of(obj).values()
+        tracked = (each for store in stores for each in store if id(each) not in named)
         others = [each for each in tracked if not isinstance(each, _OF_TRAINING)]
         found += [(f"<tracked {position}>", each) for position, each in enumerate(others)]
         return found + [(step, it) for step, (it, learned) in adapted_in(obj).items() if learned]
@@ -129,7 +132,10 @@ class Keras(Framework):
                 obj._value._trainable = False  # Or a tape would still watch it.
 
     def methods(self, model: Any) -> tuple[str, ...] | None:
-        return ("__call__",) if isinstance(model, keras.Layer) else None
+        if not isinstance(model, keras.Layer):
+            return None
+        wrappers = (it for it in model._flatten_layers() if isinstance(it, TorchModuleWrapper))
+        return ("__call__",) if all(_may_be_called(it.module) for it in wrappers) else ()
 
     def call(self, model: Any, method: str, rows: Any) -> Any:
         """Not `predict`, which a file could make compile, and whose rounding depends on that."""
@@ -140,6 +146,11 @@ class Keras(Framework):
 
     def steady(self) -> contextlib.AbstractContextManager[object]:
         return undisturbed()
+
+
+def _may_be_called(module: object) -> bool:
+    """A file may not choose the rows for some of torch's modules."""
+    return bool(ask(module, lambda framework: framework.methods(module)))
 
 
 def _as_inputs_of(model: Any, rows: Any) -> Any:

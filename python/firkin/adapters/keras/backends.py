@@ -51,6 +51,11 @@ def _is_tensorflows(name: str) -> bool:
     )
 
 
+def is_torchs(name: str) -> bool:
+    """Whether every torch module has the attribute, such as `training`."""
+    return BACKEND == "torch" and name in _fresh_module()
+
+
 @functools.cache
 def _fresh_module() -> dict[str, Any]:
     return dict(vars(torch.nn.Module()))

@@ -1,5 +1,6 @@
 """What the installed release's classes are called, take and set."""
 
+import dis
 import functools
 import inspect
 from typing import Any
@@ -58,20 +59,30 @@ def parameters(cls: type) -> dict[str, Any]:
 
 
 def is_of_keras(cls: type, attribute: str) -> bool:
-    """Whether Keras's own code for this class mentions the attribute."""
-    return any(attribute in _mentioned(base) for base in cls.__mro__ if is_stock(base))
+    """Whether Keras's own code for this class sets the attribute."""
+    return any(_sets(base, attribute) for base in cls.__mro__ if is_stock(base))
 
 
 def is_of_the_user(cls: type, attribute: str) -> bool:
-    return any(attribute in _mentioned(base) for base in cls.__mro__ if _is_users(base))
+    return any(_sets(base, attribute) for base in cls.__mro__ if _is_users(base))
 
 
 def _is_users(cls: type) -> bool:
     return cls.__module__.partition(".")[0] not in ("keras", "torch", "tensorflow", "builtins")
 
 
-@functools.lru_cache(maxsize=2048)
-def _mentioned(cls: type) -> frozenset[str]:
+@functools.lru_cache(maxsize=8192)
+def _sets(cls: type, attribute: str) -> bool:
+    return any(
+        step.opname == "STORE_ATTR" and step.argval == attribute
+        for code in _code_of(cls)
+        if attribute in code.co_names
+        for step in dis.get_instructions(code)
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def _code_of(cls: type) -> list[Any]:
     members = (it.fset if isinstance(it, property) else it for it in vars(cls).values())
     methods = (inspect.unwrap(it) for it in members if inspect.isfunction(it))
-    return frozenset().union(*(it.__code__.co_names for it in methods if inspect.isfunction(it)))
+    return [it.__code__ for it in methods if inspect.isfunction(it)]

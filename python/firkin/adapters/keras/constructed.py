@@ -20,7 +20,7 @@ from keras.src.saving import keras_saveable
 from firkin._errors import Error, IncompatibleError, UnsavableError
 from firkin._proof.calling import describe, silent
 from firkin.adapters import Adapter
-from firkin.adapters.keras import backends, classes, configs, parts
+from firkin.adapters.keras import backends, classes, configs, graphs, parts
 from firkin.adapters.keras.comparing import is_same
 
 Fields = dict[str, Any]
@@ -48,7 +48,7 @@ def without_memory() -> Any:
 
 class Constructed(Adapter[Any]):
     roots: tuple[Any, ...]
-    bookkeeping = frozenset(["_tracker", "_lock", *(f"_{name}" for name in parts.STORES)])
+    bookkeeping = frozenset(["_tracker", "_lock"])
     """Attributes that are not compared or saved as they are."""
     _described: tuple[Fields, object]
 
@@ -133,15 +133,19 @@ class Constructed(Adapter[Any]):
         swaps.add(twin, value)
 
         made, real = backends.read_attributes(twin), backends.read_attributes(value)
-        if absent := made.keys() - real.keys() - self.bookkeeping:
+        absent = [
+            it for it in made.keys() - real.keys() if not self.is_bookkeeping(twin, it, made[it])
+        ]
+        if absent:
             raise LookupError(f"it lacks the {min(absent)} that {base.__name__} sets")
         attributes, changed = {}, []
         for name, item in real.items():
-            if self.is_bookkeeping(name, item) or (
+            if self.is_bookkeeping(value, name, item) or (
                 name in made and is_same(made[name], item, swaps)
             ):
                 continue
             is_ours = name in made or classes.is_of_keras(cls, name)
+            is_ours = is_ours and not backends.is_torchs(name)
             attributes[name] = backends.neutral(item, mutable=not is_ours)
             if is_ours and (name.startswith("_") or not classes.is_of_the_user(cls, name)):
                 changed.append(name)
@@ -156,8 +160,12 @@ class Constructed(Adapter[Any]):
             fields["base"] = base.__name__
         return fields, (attributes, extras)
 
-    def is_bookkeeping(self, name: str, item: object) -> bool:
-        return name in self.bookkeeping
+    def is_bookkeeping(self, value: Any, name: str, item: object) -> bool:
+        if isinstance(item, list) and parts.stores_of(value).get(name[1:]) is item:
+            return True
+        return name in self.bookkeeping or (
+            name in graphs.GRAPH and isinstance(value, keras.Function)
+        )
 
     def twin(
         self, cls: Any, base: Any, config: Fields, way: Fields, held: Fields
@@ -230,17 +238,17 @@ class Constructed(Adapter[Any]):
             for each in backends.contents(tuple(attributes.values())):
                 if type(each) in backends.TRACKED and each.tracker is None:
                     each.tracker = tracker
-        own = {name: it for name, it in attributes.items() if not self.is_bookkeeping(name, it)}
+        own = {
+            name: it for name, it in attributes.items() if not self.is_bookkeeping(value, name, it)
+        }
         backends.write_attributes(value, own)
         self.finish(value, extras)
 
 
 def _stores_that_differ(twin: Any, value: Any) -> Fields:
-    if "_tracker" not in vars(twin):
-        return {}
-    made, real = twin._tracker.config, value._tracker.config
+    made = parts.stores_of(twin)
     return {
         name: tuple(store)
-        for name, (_, store) in real.items()
-        if list(map(id, store)) != list(map(id, made[name][1]))
+        for name, store in parts.stores_of(value).items()
+        if list(map(id, store)) != list(map(id, made.get(name, ())))
     }

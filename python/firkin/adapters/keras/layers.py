@@ -15,7 +15,8 @@ from firkin.adapters.keras.tensors import BACKEND
 LINKS = frozenset(["_inbound_nodes", "_outbound_nodes", "_auto_config", "_auto_config_error_args"])
 _OF_THE_LAST_CALL = ("_losses", "_loss_ids", "_losses_override", "_already_warned")
 _OF_THE_BUILD = ("built", "_called", "_path", "_parent_path", "_build_shapes_dict")
-_OF_THIS_PROCESS = ("_call_signature", "_backend_generators", "_input_tensor")
+_OF_THIS_PROCESS = ("_call_signature", "_backend_generators")
+_REMADE_IN = {"_input_tensor": keras.layers.InputLayer, "_functional": keras.Sequential}
 _COMMON = ("name", "trainable", "dtype", "activity_regularizer")
 _WAITING = "_firkin_waiting"
 # These give variables their values at once, which Keras allows only if they have memory.
@@ -56,8 +57,10 @@ class LayerAdapter(Constructed):
         LINKS, _OF_THE_LAST_CALL, _OF_THE_BUILD, _OF_THIS_PROCESS, ["build", _WAITING]
     )
 
-    def is_bookkeeping(self, name: str, item: object) -> bool:
-        return name in self.bookkeeping or type(item).__name__ == "DynamicBackend"
+    def is_bookkeeping(self, value: Any, name: str, item: object) -> bool:
+        if isinstance(value, _REMADE_IN.get(name, ())) or type(item).__name__ == "DynamicBackend":
+            return True
+        return super().is_bookkeeping(value, name, item)
 
     def config(self, value: Any, base: Any) -> Fields:
         if base is keras.layers.InputLayer:

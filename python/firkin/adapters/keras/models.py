@@ -25,9 +25,7 @@ _OF_A_RUN = (
 class ModelAdapter(LayerAdapter):
     name = "keras.model"
     roots = (keras.Model,)
-    bookkeeping = LayerAdapter.bookkeeping.union(
-        _COMPILED, _OF_A_RUN, graphs.GRAPH, compiling.ATTRIBUTES, ["_functional"]
-    )
+    bookkeeping = LayerAdapter.bookkeeping.union(_COMPILED, _OF_A_RUN, compiling.ATTRIBUTES)
 
     def bases(self, cls: type) -> list[Any]:
         kinds = (keras.Sequential, Functional, keras.Model)
@@ -49,10 +47,10 @@ class ModelAdapter(LayerAdapter):
     def ways(self, value: Any, base: Any) -> Iterator[Fields]:
         *_, way = super().ways(value, base)
         function = value if base is Functional else getattr(value, "_functional", None)
-        if base is keras.Sequential:
-            way["layers"] = tuple(value.layers)
-            if len(value._layers) > len(value.layers):
-                way["input_layer"] = value._layers[0]
+        if base is not keras.Model:  # A graph has no need of this, but it gives them short paths.
+            way["layers"] = tuple(base.layers.fget(value))
+        if base is keras.Sequential and len(value._layers) > len(way["layers"]):
+            way["input_layer"] = value._layers[0]
         if base is not keras.Model and function is not None:
             way["inputs"], way["outputs"] = graphs.ends_of(function)
         yield way
@@ -82,7 +80,8 @@ class ModelAdapter(LayerAdapter):
         return super().extras(value) | compiling.describe(value)
 
     def set_aside(self, value: Any, attributes: Fields) -> Fields:
-        if value._compile_loss is not None and value.loss == value._compile_loss._user_loss:
+        compiled = getattr(value, "_compile_loss", None)
+        if compiled is not None and value.loss == compiled._user_loss:
             attributes.pop("loss", None)  # `compile` sets it.
         return {}
 

@@ -34,7 +34,7 @@ SETTINGS = (
 class OperationAdapter(Constructed):
     name = "keras.operation"
     roots = (keras.Operation,)
-    bookkeeping = Constructed.bookkeeping | layers.LINKS | graphs.GRAPH
+    bookkeeping = Constructed.bookkeeping | layers.LINKS
 
     def config(self, value: Any, base: Any) -> Fields:
         config = {} if base is keras.Operation else super().config(value, base)

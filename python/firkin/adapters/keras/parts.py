@@ -10,16 +10,14 @@ from firkin._errors import IncompatibleError
 from firkin.adapters.keras import backends, classes
 
 PARTS = (Variable, keras.Layer, keras.Metric, keras.Optimizer, keras.random.SeedGenerator)
-STORES = ("trainable_variables", "non_trainable_variables", "variables")
-STORES += ("layers", "metrics", "seed_generators")  # type: ignore[assignment]
-"""The lists in which Keras tracks parts, each under its name with an underscore."""
 _SHIELDED = (keras.Layer, keras.Optimizer, getattr(keras.optimizers, "OptimizerMap", keras.Layer))
 
 
 def labelled(obj: Any) -> Iterator[tuple[str, Any]]:
     """Each part under each label that leads to it, such as "kernel" or "momentums[2]"."""
     attributes = backends.read_attributes(obj)
-    for name in sorted(attributes, key=lambda name: name[1:] in STORES):
+    stores = stores_of(obj)
+    for name in sorted(attributes, key=lambda name: name[1:] in stores):
         yield from _within(name.lstrip("_"), attributes[name], 0)
 
 
@@ -75,18 +73,16 @@ class Swaps:
         return dict(found.values())
 
     def apply(self, made: Any) -> None:
-        attributes = backends.read_attributes(made)
+        attributes, stores = backends.read_attributes(made), stores_of(made)
         changed = {
             name: self._swapped(value, 0)
             for name, value in attributes.items()
-            if name[1:] not in STORES or type(value) in backends.TRACKED
+            if name[1:] not in stores
         }
         backends.write_attributes(
             made, {name: new for name, new in changed.items() if new is not attributes[name]}
         )
-        if tracker := attributes.get("_tracker"):
-            stores = tracker.config.items()
-            retrack(made, {name: list(map(self.of, store)) for name, (_, store) in stores})
+        retrack(made, {name: list(map(self.of, store)) for name, store in stores.items()})
 
     def _swapped(self, value: Any, depth: int) -> Any:
         if value in self or not isinstance(value, list | tuple | dict) or depth == 8:
@@ -172,10 +168,17 @@ def _unique(found: dict[str, Any], key: Callable[[Any], object]) -> dict[object,
     return {shared: each[0] for shared, each in labels.items() if len(each) == 1}
 
 
+def stores_of(obj: Any) -> dict[str, Any]:
+    """The tracker's lists, but for one that its attribute no longer holds, as in a Sequential."""
+    own = vars(obj)
+    stores = own["_tracker"].config.items() if "_tracker" in own else ()
+    return {name: store for name, (_, store) in stores if own.get(f"_{name}") is store}
+
+
 def retrack(obj: Any, stores: dict[str, Any]) -> None:
     """Sets what Keras tracks. Its order is that of `get_weights`."""
-    tracker = obj._tracker
     for name, members in stores.items():
+        tracker = obj._tracker
         is_member, store = tracker.config[name]
         kept = [each for each in members if each is not None]
         if backends.unwrapped(store) is store:
