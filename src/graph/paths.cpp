@@ -45,7 +45,11 @@ class Collector {
                               CodeNode(graph_, node.callee).form == CodeNode::Form::Class;
     members.push_back({stored_class ? Role::Class : Role::Part, kNone, 0, node.callee});
     each(graph_.children(node.args), node.how == How::Method ? Role::Self : Role::Argument);
-    pairs(node.keywords, Role::Attribute, true);
+    if (const auto container = wrapped_container(node)) {
+      graph_.kind(*container) == Kind::Dict ? pairs(*container, Role::Value) : items(*container);
+    } else {
+      pairs(node.keywords, Role::Attribute, true);
+    }
     items(node.items);
     pairs(node.entries, Role::Value);
     if (graph_.kind(node.state) == Kind::Dict) {
@@ -77,6 +81,15 @@ class Collector {
   std::vector<Member> members;
 
  private:
+  /// A proxy for a list, tuple or dict is indexed as that is.
+  std::optional<NodeId> wrapped_container(const ObjectNode& node) const {
+    const auto fields = graph_.children(node.keywords);
+    if (fields.size() != 2 || !graph_.is_text(fields[0], "__wrapped__")) return std::nullopt;
+    const Kind kind = graph_.kind(fields[1]);
+    const bool is_container = kind == Kind::List || kind == Kind::Tuple || kind == Kind::Dict;
+    return is_container ? std::optional(fields[1]) : std::nullopt;
+  }
+
   bool is_dict_and_slots(NodeId state) const {
     const auto halves = graph_.children(state);
     return graph_.kind(state) == Kind::Tuple && halves.size() == 2 &&

@@ -114,6 +114,15 @@ def test_a_module_tracks_what_it_did(tmp_path):
     assert next(listed) == next(listed)
 
 
+def test_paths_lead_through_tracked_containers():
+    module = tracking_module()
+    module.items[1]["batches"] = iter(tf.data.Dataset.range(3))
+    assert [each.path for each in firkin.explain(module).findings] == ["model.items[1]['batches']"]
+    data = firkin.dumps(module, exclude="items[*]['batches']")
+    assert firkin.loads(data, only=".items[1]['a'][0]") == 3
+    assert module.items[1]["batches"] is not None
+
+
 def test_a_checkpoint_object_goes_on_counting(tmp_path):
     checkpoint = tf.train.Checkpoint(model=tracking_module(), step=tf.Variable(3))
     first = checkpoint.save(str(tmp_path / "c"))
