@@ -88,7 +88,7 @@ def drafts() -> dict[str, Catalog]:
 def stock_subclasses(base: type, package: str) -> list[type]:
     found, pending = set(), [base]
     while pending:
-        subclasses = type.__subclasses__(pending.pop())
+        subclasses: list[type] = type.__subclasses__(pending.pop())
         found.update(subclasses)
         pending += subclasses
     return _listed(cls for cls in found if cls.__module__.startswith(package))

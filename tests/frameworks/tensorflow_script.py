@@ -203,6 +203,31 @@ def case_own_bijectors_and_distributions():
     return (flow, Twice(tf.Variable(3.0)), Wide(2.0), Point(tf.constant(4.0)), Bounded(0.25)), use
 
 
+def case_flow_with_layers():
+    network = tfb.AutoregressiveNetwork(2, hidden_units=[3])
+    steps = tfb.Chain([tfb.MaskedAutoregressiveFlow(network), tfb.BatchNormalization()])
+    flow = tfd.TransformedDistribution(tfd.Sample(tfd.Normal(0.0, 1.0), 2), steps)
+
+    def train(it):
+        flow, optimizer = it
+        with tf.GradientTape() as tape:
+            loss = -tf.reduce_mean(flow.log_prob(X.astype(np.float32)))
+        optimizer.minimize(loss, flow.trainable_variables, tape=tape)
+        return loss, flow.variables
+
+    parts = flow, tf_keras.optimizers.SGD(0.1, 0.9, jit_compile=False)
+    train(parts)
+    return parts, train
+
+
+def case_functional_model_of_keras_2():
+    inputs, twice = tf_keras.Input([2]), tf_keras.layers.Dense(2, "tanh")
+    model = tf_keras.Model(inputs, twice(twice(inputs))[:, :1] * 2)
+    model.compile(tf_keras.optimizers.legacy.Adam(), "mse", ["mae"], run_eagerly=True)
+    model.train_on_batch(X, Y)
+    return (model, twice), lambda it: (it[0].train_on_batch(X, Y), it[1].variables)
+
+
 def case_joint_model_and_time_series():
     scale = tfp.util.TransformedVariable(2.0, tfb.Softplus())
     joint = tfd.JointDistributionNamed(

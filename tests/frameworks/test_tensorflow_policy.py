@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tensorflow_probability as tfp
-import tf_keras
 from tensorflow.python.trackable.data_structures import ListWrapper
 from tensorflow_support import ROOT, X, Y
 
@@ -154,7 +153,6 @@ def leaked_from_a_trace():
         (lambda: tf.Variable(1.0).handle, "points to something"),
         (leaked_from_a_trace, "part of a graph"),
         (tf.GradientTape, "gradient tape"),
-        (lambda: tf_keras.Sequential([tf_keras.layers.Dense(1)]), "firkin.values"),
     ],
 )
 def test_what_cannot_be_saved_is_named_with_advice(make, advice):

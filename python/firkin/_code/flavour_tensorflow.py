@@ -61,7 +61,7 @@ def _is_recording(init: Any) -> bool:
 def _is_generated(cls: type, name: str, value: Any) -> bool:
     """Copies of the public methods with longer docstrings, and a tensor's operators."""
     if home_of(value) == _DISTRIBUTION:
-        return name == value.__name__
+        return bool(name == value.__name__)
     deferred = next((base for base in cls.__mro__ if base.__module__ == _DEFERRED), None)
     if deferred is None:
         return False

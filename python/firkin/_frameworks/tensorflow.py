@@ -101,7 +101,8 @@ class TensorFlow(Framework):
 
     def replaced(self, obj: Any, changes: Mapping[str, object]) -> object:
         if type(obj) in WRAPPERS and isinstance(obj, tuple):
-            return type(obj)(contents_of(wrapped_by(obj), learned=False).rebuild(changes))
+            items: Any = contents_of(wrapped_by(obj), learned=False).rebuild(changes)
+            return type(obj)(items)
         return None
 
     def adopt(self, obj: Any, values: Mapping[str, Array]) -> Callable[[], None] | None:
@@ -138,7 +139,9 @@ class TensorFlow(Framework):
             inputs = type(rows)(_input(model, each) for each in rows)
         else:
             inputs = _input(model, rows)
-        if isinstance(inputs, dict) and _takes(function, **inputs):
+        if _is(model, _LAYER):
+            outputs = function(inputs)
+        elif isinstance(inputs, dict) and _takes(function, **inputs):
             outputs = function(**inputs)
         elif isinstance(inputs, tuple | list) and _takes(function, *inputs):
             outputs = function(*inputs)

@@ -10,9 +10,9 @@ from tensorflow.python.trackable.data_structures import wrap_or_unwrap
 
 from firkin._notes import Note
 from firkin.adapters import Kept, WeakAdapter, inherits_pickling
-from firkin.adapters.tensorflow.refusals import Unsavable
 from firkin.adapters.tensorflow.tensors import VARIABLE_TYPES
 from firkin.adapters.tensorflow.tracking import attributes_to_save, pending_restore, set_tracked
+from firkin.adapters.tf_keras_layers import LayerAdapter, NodeAdapter, OperationAdapter
 
 _LEGACY = tf_keras.optimizers.legacy.Optimizer
 # These name variables by ids that last for one process. They are stored with the variables instead.
@@ -86,10 +86,7 @@ class OptimizerAdapter(WeakAdapter[Any]):
 
 ADAPTERS = (
     OptimizerAdapter(),
-    Unsavable(
-        "tf_keras.layer",
-        "it is a layer, model or metric of Keras 2 (tf_keras). Use Keras 3; or save "
-        "firkin.values(model), and firkin.assign them to a model that your code builds",
-        tf_keras.layers.Layer,
-    ),
+    OperationAdapter(),
+    LayerAdapter(),
+    NodeAdapter(),
 )

@@ -121,7 +121,7 @@ void charge_repeats(const Value& object) { charge(object, Repeats(object).in(obj
 /// With `validate_args`, a constructor compares its arguments with each other, and makes matrices
 /// of vectors. This bounds the elements of the result from above, whichever axes are the batch's.
 void check_validation_is_small(const Value& object) {
-  constexpr double kMostElements = 1 << 27;
+  constexpr double kMostElements = 1 << 24;
   const auto flag = object["parameters"].find_set("validate_args");
   if (!flag || flag->id() == kFalse) return;
   const Graph& graph = object.graph();

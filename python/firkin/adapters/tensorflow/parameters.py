@@ -54,7 +54,7 @@ class ParametersAdapter(Annotated):
 
     def for_value(self, value: Any) -> Adapter[Any]:
         try:
-            _signature(type(value)).bind(value, **self.given_to(value))
+            _signature(value.__class__).bind(value, **self.given_to(value))
         except TypeError:
             return self._otherwise
         return self._otherwise if self._is_stale(value) else self
@@ -76,7 +76,7 @@ class ParametersAdapter(Annotated):
         return {"parameters": self._parameters(value)}
 
     def _parameters(self, value: Any) -> dict[str, Any]:
-        declared = _signature(type(value)).parameters
+        declared = _signature(value.__class__).parameters
         return {
             name: _in_use(value, name, given)
             for name, given in self.given_to(value).items()
@@ -145,6 +145,6 @@ def _differ(old: Any, new: Any, depth: int = 8) -> bool:
     if all(isinstance(each, dict) for each in (old, new)):
         return any(_differ(old[key], new[key], depth - 1) for key in old.keys() & new.keys())
     if all(isinstance(each, tf.Module) for each in (old, new)):
-        parts = (own_attributes(each, ("_parameters",)) for each in (old, new))
-        return type(old) is not type(new) or _differ(*parts, depth)
+        had, has = (own_attributes(each, ("_parameters",)) for each in (old, new))
+        return type(old) is not type(new) or _differ(had, has, depth)
     return False
