@@ -5,6 +5,7 @@ from typing import Any
 
 import tensorflow_probability as tfp
 
+from firkin._names import Name
 from firkin.adapters import Adapter, inherits_pickling
 from firkin.adapters._runtime import assigned_by
 from firkin.adapters.tensorflow.parameters import ParametersAdapter
@@ -36,6 +37,19 @@ class StockAdapter(ParametersAdapter):
         return (
             super().derived(cls).union(self._INLINED.split() if cls is tfp.bijectors.Inline else ())
         )
+
+
+class ZeroInflatedAdapter(StockAdapter):
+    """A factory made this class, so it does not know its own module."""
+
+    saved_name = Name(f"{_PACKAGE}.distributions.inflated", "ZeroInflatedNegativeBinomial")
+
+    def accepts(self, cls: type) -> bool:
+        return cls is tfp.distributions.ZeroInflatedNegativeBinomial
+
+    def given_to(self, value: Any) -> dict[str, Any]:
+        names = ("inflated_loc_logits", "inflated_loc_probs", "name")
+        return {**value.parameters["kwargs"], **{name: value.parameters[name] for name in names}}
 
 
 class SubclassAdapter(ModuleAdapter):
@@ -119,6 +133,7 @@ class ReparameterizationAdapter(Adapter[Any]):
 
 _SUBCLASS = SubclassAdapter()
 ADAPTERS = (
+    ZeroInflatedAdapter("tfp.zero_inflated", _HOMES, _SUBCLASS),
     StockAdapter("tfp.parameters", _HOMES, _SUBCLASS, _WITH_OWN_VARIABLES),
     _SUBCLASS,
     TransformedAdapter(),

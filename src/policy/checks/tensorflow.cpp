@@ -156,7 +156,9 @@ void check_validation_is_small(const Value& object) {
 }
 
 void charge_flat_dirichlet(const Value& distribution) {
-  const Value shape = distribution["parameters"]["concentration_shape"];
+  const Value given = distribution["parameters"]["concentration_shape"];
+  const Value shape =
+      given.kind() == Kind::Object ? given.find("__wrapped__").value_or(given) : given;
   double bytes = 16;
   if (shape.kind() == Kind::List || shape.kind() == Kind::Tuple) {
     for (const Value& extent : shape.items()) bytes *= static_cast<double>(extent.integer());
