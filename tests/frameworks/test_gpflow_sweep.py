@@ -147,7 +147,9 @@ def test_each_is_cloned_frozen_and_assigned_without_change_to_the_source(name):
     firkin.assign(other, firkin.values(original))
     assert frozen.variables == ()
     assert_equal([use(each) for each in (clone, other)], [use(firkin.clone(original))] * 2)
-    if name != "models.CGLB":  # It writes to a variable as it predicts.
+    if name.endswith("GPMC"):  # A constant has no prior, so their loss changes.
+        assert_equal(use(frozen), use(gpflow.utilities.freeze(original)))
+    elif name != "models.CGLB":  # It writes to a variable as it predicts.
         assert_equal(use(frozen), use(firkin.clone(original)))
     nudge([*clone.trainable_variables, *other.trainable_variables])
     assert firkin.dumps(original) == before
