@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import keras
 from keras import layers, ops
-from keras_support import X, Y
+from keras_support import BACKEND, X, Y
 
 
 class Gate(keras.Layer):
@@ -137,5 +137,6 @@ def stock_model():
     hidden = layers.GaussianNoise(0.1)(layers.Dropout(0.3, seed=1)(hidden))
     model = keras.Model(x, layers.Dense(1)(hidden * 2 + 1))
     rate = keras.optimizers.schedules.ExponentialDecay(0.05, 2, 0.5)
-    model.compile(keras.optimizers.AdamW(rate, use_ema=True), "huber", metrics=["mae"])
+    # Under JAX, Keras itself cannot fit twice with a moving average.
+    model.compile(keras.optimizers.AdamW(rate, use_ema=BACKEND != "jax"), "huber", metrics=["mae"])
     return model

@@ -15,6 +15,7 @@ BACKEND = keras.config.backend()
 if BACKEND == "jax":  # Compiling is most of what these tests cost, and the models are tiny.
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
     sys.modules["jax"].config.update("jax_disable_most_optimizations", True)
+EAGER = BACKEND != "jax"
 X = np.linspace(-1, 1, 24, dtype="float32").reshape(8, 3)
 Y = X[:, :1] * 2
 
@@ -25,9 +26,9 @@ def trusted_copy_of(obj):
 
 
 def small_model(*layers, optimizer="adam", loss="mse", **options):
-    """Compiled to run eagerly, since tracing would take most of a test's time."""
+    """Compiled in the way that costs the backend least."""
     model = keras.Sequential([keras.Input((3,)), *layers, keras.layers.Dense(1)])
-    model.compile(optimizer, loss, **{"run_eagerly": True, **options})
+    model.compile(optimizer, loss, **{"run_eagerly": EAGER, **options})
     return model
 
 

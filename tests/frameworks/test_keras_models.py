@@ -10,6 +10,7 @@ import pytest
 from keras import layers, ops
 from keras_support import (
     BACKEND,
+    EAGER,
     X,
     Y,
     adapt,
@@ -103,7 +104,7 @@ def test_what_was_changed_after_construction_is_kept():
     model.layers[1].rate = 0.6
     model.layers[3].trainable = False
     model.classes = ["cat", "dog"]
-    model.compile("sgd", "mse", run_eagerly=True)
+    model.compile("sgd", "mse", run_eagerly=EAGER)
 
     loaded = round_trip(model)
 

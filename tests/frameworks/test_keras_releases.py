@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from keras import ops
 from keras_releases import FOLDER, ROWS, TARGETS
+from keras_support import EAGER
 
 import firkin
 
@@ -15,6 +16,7 @@ def test_a_file_of_another_release(name):
     assert len(model.history.history["mae"]) == 2
     assert int(model.optimizer.iterations) == 2
     if name.startswith("3.3"):  # Training is dear, and the oldest has the most to get wrong.
+        model.run_eagerly = EAGER
         model.train_on_batch(ROWS, TARGETS)
         after = ops.convert_to_numpy(model(ROWS))
         np.testing.assert_allclose(after, saved["after_a_step"], atol=3e-4)

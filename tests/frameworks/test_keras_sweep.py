@@ -178,7 +178,17 @@ def test_layer(cls):
 
 
 def gradient_step(optimizer, variables):
-    optimizer.apply([keras.ops.sin(each) for each in variables], variables)
+    gradients = [keras.ops.sin(each) for each in variables]
+    if BACKEND != "jax" or not isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+        optimizer.apply(gradients, variables)
+        return
+    if not optimizer.built:
+        optimizer.build(variables)
+    held = optimizer.variables, variables
+    own, theirs = ([each.value for each in group] for group in held)
+    theirs, own = optimizer.stateless_apply(own, gradients, theirs)
+    for variable, value in zip([*held[0], *held[1]], [*own, *theirs], strict=True):
+        variable.assign(value)
 
 
 @pytest.mark.parametrize("cls", classes_in(keras.optimizers, keras.Optimizer))

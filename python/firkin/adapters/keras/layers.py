@@ -16,7 +16,11 @@ LINKS = frozenset(["_inbound_nodes", "_outbound_nodes", "_auto_config", "_auto_c
 _OF_THE_LAST_CALL = ("_losses", "_loss_ids", "_losses_override", "_already_warned")
 _OF_THE_BUILD = ("built", "_called", "_path", "_parent_path", "_build_shapes_dict")
 _OF_THIS_PROCESS = ("_call_signature", "_backend_generators")
-_REMADE_IN = {"_input_tensor": keras.layers.InputLayer, "_functional": keras.Sequential}
+_REMADE_IN = {
+    "_input_tensor": keras.layers.InputLayer,
+    "_functional": keras.Sequential,
+    "_has_input_vocabulary": keras.layers.TextVectorization,
+}
 _COMMON = ("name", "trainable", "dtype", "activity_regularizer")
 _WAITING = "_firkin_waiting"
 # These give variables their values at once, which Keras allows only if they have memory.
@@ -164,6 +168,8 @@ class LayerAdapter(Constructed):
 
     def finish(self, value: Any, extras: Fields) -> None:
         note_arguments(value, extras)
+        if isinstance(value, keras.layers.TextVectorization):
+            value._has_input_vocabulary = value._lookup_layer._has_input_vocabulary
         value._tracker.unlock()
         for layer in (value, *vars(value).pop(_WAITING)):
             _list_parameters(layer)

@@ -87,6 +87,8 @@ class LookupAdapter(LayerAdapter):
             vocabulary, weights = (each if each is None else list(each) for each in table["given"])
             vars(made).update(input_vocabulary=vocabulary, input_idf_weights=weights)
             made._has_input_vocabulary = True
+            for name in vars(made).keys() & {*_COUNTS, "num_documents"}:
+                delattr(made, name)
 
 
 def _as_list(layer: Any, given: Any) -> Any:

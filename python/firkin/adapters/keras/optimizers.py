@@ -58,7 +58,7 @@ class OptimizerAdapter(Constructed):
     ) -> tuple[Any, Fields, parts.Swaps]:
         try:
             return super().twin(cls, base, config, way, held)
-        except ValueError:  # Some give a variable its value at once, which takes memory.
+        except Exception:  # Some give a variable its value at once, which takes memory.
             return super().twin(cls, base, config, way | {"in_memory": True}, held)
 
     def set_aside(self, value: Any, attributes: Fields) -> Fields:
