@@ -176,7 +176,8 @@ INSTANTIATE_TEST_SUITE_P(
                     std::tuple(kPutDifference, kChurn), std::tuple(kPutRemoved, kGc),
                     std::tuple(kPutRemoved, kLightGc), std::tuple(kRemove, kChurn),
                     std::tuple(kGc, kPutRemoved), std::tuple(kGc, kPutDifference),
-                    std::tuple(kGc, kGc), std::tuple(kLightGc, kPutRemoved), std::tuple(kGet, kGc),
+                    std::tuple(kGc, kGc), std::tuple(kGc, kLightGc),
+                    std::tuple(kLightGc, kPutRemoved), std::tuple(kGet, kGc),
                     std::tuple(kCheck, kGc)),
     [](const auto& each) {
       return std::string(std::get<0>(each.param).name) + "_" + std::get<1>(each.param).name;
