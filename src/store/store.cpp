@@ -6,6 +6,7 @@
 
 #include "graph/text.h"
 #include "store/log.h"
+#include "store/log_objects.h"
 #include "store/marker.h"
 #include "store/model.h"
 #include "store/objects.h"
@@ -24,11 +25,25 @@ void check_name(std::string_view name) {
       "{} cannot name a model. A name is UTF-8 text of 1 to 1,024 bytes.", firkin::quoted(name)));
 }
 
+/// An older model in place of the newest would be a wrong answer that nobody notices.
+void check_is_newest(Index& index, const Version& version) {
+  for (const std::uint64_t position : index.lost()) {
+    if (position < version.put.position) continue;
+    throw CorruptFileError(fmt::format(
+        "{} is damaged, and may hold a newer version of {}. Ask for version {} by its number, "
+        "restore that file from a backup, or give up on it with `firkin store gc --drop-damaged`.",
+        record_key(position), firkin::quoted(version.info.name), version.info.version));
+  }
+}
+
 Version find(StoreHandle& handle, std::string_view name, std::optional<std::uint64_t> number) {
   check_name(name);
   return naming(handle.storage().location(), [&] {
     return handle.current([&](Index& index) {
-      if (auto version = index.find(name, number)) return *std::move(version);
+      if (auto version = index.find(name, number)) {
+        if (!number) check_is_newest(index, *version);
+        return *std::move(version);
+      }
       const char* doubt = index.lost().empty() ? "" : " Some of the store's records are damaged.";
       if (const auto newest = index.find(name, std::nullopt); newest && number) {
         throw NotFoundError(fmt::format("{} has no version {}. Its newest is {}.{}",

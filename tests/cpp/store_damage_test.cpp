@@ -104,7 +104,11 @@ TEST(DamagedStore, ALostRecordCostsOnlyItsOwnVersion) {
   const Store store = store_on(disk);
   EXPECT_EQ(store.lost_records(), 2);
   EXPECT_THROW(gc(store), CorruptFileError);
+  EXPECT_THROW(store.get("a"), CorruptFileError);  // It would be version 2, and not 3.
+  EXPECT_EQ(model_in(store.get("a", 2)), trained(model_of(1), 1));
+  EXPECT_EQ(store.info("b").version, 1);
   EXPECT_EQ(put(store, "a", model_of(1)).version, 4);
+  EXPECT_EQ(store.info("a").version, 4);
   gc(store, true, true);
   EXPECT_TRUE(is_clean(store));
   const Versions left{{{"a", 2}, trained(model_of(1), 1)}, {{"a", 4}, model_of(1)}, {{"b", 1}, {}}};
