@@ -95,7 +95,7 @@ class Largest(keras.Metric):
         self.value.assign(ops.maximum(self.value, ops.max(guess)))
 
     def result(self):
-        return self.value
+        return ops.copy(self.value.value)
 
 
 class SignDescent(keras.Optimizer):
