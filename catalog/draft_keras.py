@@ -64,7 +64,8 @@ def stock_classes() -> list[type]:
 def _subclasses(cls: type) -> Iterator[type]:
     if _is_portable(cls):
         yield cls
-    for subclass in cls.__subclasses__():
+    subclasses: list[type] = cls.__subclasses__()
+    for subclass in subclasses:
         yield from _subclasses(subclass)
 
 

@@ -165,7 +165,7 @@ def _as_input(rows: Any) -> Any:
         return rows
     array = np.asarray(rows)
     if array.dtype.kind in "OSU":
-        return lookups.tf.constant(array)
+        return lookups.as_text_tensor(array)
     return keras.ops.convert_to_tensor(array)
 
 

@@ -176,7 +176,8 @@ class Constructed(Adapter[Any]):
         made = self.new(cls, base, given)
         self.construct(made, base, given, swaps, **way)
         # Inner layers that exist already need not be built again.
-        used, early = {}, parts.Swaps()
+        used: Fields = {}
+        early = parts.Swaps()
         for label, part in swaps.unmatched(made).items():
             if isinstance(part, keras.Layer) and parts.fits(part, held.get(label)):
                 early.add(part, swaps.shielded(used.setdefault(label, held[label])))

@@ -90,7 +90,7 @@ class LayerAdapter(Constructed):
         return found
 
     def ways(self, value: Any, base: Any) -> Iterator[Fields]:
-        way = {"built": bool(value.built), "called": bool(value._called)}
+        way: Fields = {"built": bool(value.built), "called": bool(value._called)}
         way |= {"path": vars(value).get("_path"), "scope": vars(value).get("_parent_path")}
         way |= {"shapes": backends.untracked(dict(value._build_shapes_dict or {}))}
         way = {name: given for name, given in way.items() if given or given == ""}

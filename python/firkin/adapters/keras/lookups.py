@@ -97,3 +97,8 @@ def _as_list(layer: Any, given: Any) -> Any:
     if tf.is_tensor(given):
         given = layer._tensor_vocab_to_numpy(given)
     return given.tolist() if isinstance(given, np.ndarray) else backends.untracked(given)
+
+
+def as_text_tensor(texts: Any) -> Any:
+    """Only TensorFlow has these, whichever backend is in use."""
+    return tf.constant(texts)

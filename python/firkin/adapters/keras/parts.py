@@ -98,8 +98,8 @@ class Swaps:
             return tuple(changes.get(key, item) for key, item in items)
         for key, new in changes.items():
             # A tracked container's own method would track the part a second time.
-            cls = type(value).__base__ if type(value) in backends.TRACKED else type(value)
-            cls.__setitem__(value, key, new)  # type: ignore[union-attr]
+            cls: Any = type(value).__base__ if type(value) in backends.TRACKED else type(value)
+            cls.__setitem__(value, key, new)
         return value
 
 
@@ -118,7 +118,7 @@ def fits(made: Any, saved: Any) -> bool:
     return isinstance(saved, PARTS) and _family(made) is _family(saved)
 
 
-def _family(part: Any) -> type:
+def _family(part: Any) -> object:
     return next(family for family in PARTS if isinstance(part, family))
 
 
@@ -158,7 +158,7 @@ def _name(part: Any) -> object:
 def _kind(part: Any) -> object:
     if isinstance(part, Variable):
         return tuple(part.shape)
-    return classes.stock_bases(type(part))[:1]
+    return classes.stock_bases(part.__class__)[:1]
 
 
 def _unique(found: dict[str, Any], key: Callable[[Any], object]) -> dict[object, str]:

@@ -32,7 +32,7 @@ def to_numpy(tensor: Any) -> Array:
             return np.empty(tuple(tensor.shape), _dtype(name))
         # Unlike numpy(), this takes every dtype, and leaves the storage resizable.
         raw = np.from_dlpack(flat.view(torch.uint8))
-        return raw.view(_dtype(name)).reshape(tuple(tensor.shape))
+        return np.reshape(raw.view(_dtype(name)), tuple(tensor.shape))
     return np.asarray(tf.convert_to_tensor(tensor)._numpy() if BACKEND == "tensorflow" else tensor)
 
 
