@@ -34,7 +34,7 @@ include(cmake/dependencies.cmake)
 include(cmake/catalog.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]+$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli|cli/csv)/[^/]+$")
 add_library(firkin STATIC ${core_sources} ${catalog_source})
 add_library(firkin::firkin ALIAS firkin)
 firkin_own_code(firkin)
@@ -43,19 +43,28 @@ target_include_directories(firkin PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(firkin PRIVATE PkgConfig::zstd PkgConfig::xxhash PkgConfig::hwy PkgConfig::crypto
                       PkgConfig::zlib PkgConfig::deflate PkgConfig::lzma PkgConfig::lz4 PkgConfig::sqlite
-                      BZip2::BZip2 Threads::Threads)
+                      PkgConfig::utf8proc PkgConfig::pcre2 BZip2::BZip2 Threads::Threads)
 set_source_files_properties(src/report/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS FIRKIN_VERSION="${PROJECT_VERSION}")
 if(FIRKIN_XXH_DISPATCH)
   set_source_files_properties(src/format/container.cpp PROPERTIES COMPILE_DEFINITIONS FIRKIN_XXH_DISPATCH)
 endif()
 
+# The C API alone, for programs that are not linked as C++ and for other languages.
+add_library(firkin_c SHARED src/c/firkin.cpp)
+add_library(firkin::c ALIAS firkin_c)
+set_target_properties(firkin_c PROPERTIES OUTPUT_NAME firkin EXPORT_NAME c SOVERSION 1)
+firkin_own_code(firkin_c)
+target_include_directories(firkin_c PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(firkin_c PRIVATE firkin)
+
 # The Python module has the commands too, to run those that are given a URL.
-file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(FILTER command_sources EXCLUDE REGEX "/main.cpp$")
 add_library(firkin_commands STATIC ${command_sources})
 firkin_own_code(firkin_commands)
-target_link_libraries(firkin_commands PRIVATE firkin CLI11::CLI11)
+target_link_libraries(firkin_commands PRIVATE firkin CLI11::CLI11 Iconv::Iconv)
 
 add_executable(firkin_cli src/cli/main.cpp)
 set_target_properties(firkin_cli PROPERTIES OUTPUT_NAME firkin)
@@ -69,9 +78,11 @@ endif()
 if(FIRKIN_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
-  # Listed so that the linter knows how to compile it. The tests build it against an installed copy.
-  add_executable(gatekeeper EXCLUDE_FROM_ALL examples/cpp/gatekeeper.cpp)
-  target_link_libraries(gatekeeper PRIVATE firkin)
+  # Listed so that the linter can compile them. The tests build them against an installed copy.
+  foreach(example gatekeeper predict)
+    add_executable(${example} EXCLUDE_FROM_ALL examples/cpp/${example}.cpp)
+    target_link_libraries(${example} PRIVATE firkin)
+  endforeach()
 endif()
 
 include(cmake/install.cmake)

@@ -1,6 +1,8 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "firkin/predictor.h"
 #include "firkin/store.h"
 #include "graph/text.h"
 #include "python.h"
@@ -29,6 +31,12 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     set_error("CorruptFileError", error.what());
   } catch (const LimitError& error) {
     set_error("LimitError", error.what());
+  } catch (const InputError& error) {
+    set_error(error_class("InputError")(to_str(error.what()), error.row));
+  } catch (const PredictionMismatchError& error) {
+    set_error("PredictionMismatchError", error.what());
+  } catch (const UnsupportedError& error) {
+    set_error("UnsupportedError", error.what());
   } catch (const IncompatibleError& error) {
     set_error("IncompatibleError", error.what());
   } catch (const NotFoundError& error) {

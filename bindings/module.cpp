@@ -85,4 +85,5 @@ NB_MODULE(_core, module) {
   bind_signing(module);
   bind_proof(module);
   bind_store(module);
+  bind_predictor(module);
 }

@@ -6,7 +6,7 @@ endif()
 
 include(CMakePackageConfigHelpers)
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/firkin)
-install(TARGETS firkin EXPORT firkin-targets)
+install(TARGETS firkin firkin_c EXPORT firkin-targets)
 install(TARGETS firkin_cli)
 install(DIRECTORY include/firkin TYPE INCLUDE)
 install(EXPORT firkin-targets NAMESPACE firkin:: DESTINATION ${config_dir})

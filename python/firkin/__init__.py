@@ -19,16 +19,19 @@ from firkin._errors import (
     DroppedWarning,
     Error,
     IncompatibleError,
+    InputError,
     LimitError,
     NotFoundError,
     PredictionMismatchError,
     StorageError,
     UnsavableError,
+    UnsupportedError,
     UntrustedError,
 )
 from firkin._explain import explain
 from firkin._findings import Finding, Report
 from firkin._migration import MigrationWarning
+from firkin._predictor import Predictor
 from firkin._registry import register
 from firkin._reports import Audit, Inspection, Need
 from firkin._signing import UnsignedWarning
@@ -52,6 +55,7 @@ __all__ = [
     "Error",
     "Finding",
     "IncompatibleError",
+    "InputError",
     "Inspection",
     "LimitError",
     "Limits",
@@ -59,6 +63,7 @@ __all__ = [
     "Need",
     "NotFoundError",
     "PredictionMismatchError",
+    "Predictor",
     "Report",
     "StorageError",
     "Store",
@@ -67,6 +72,7 @@ __all__ = [
     "UncheckedWarning",
     "UnsavableError",
     "UnsignedWarning",
+    "UnsupportedError",
     "UntrustedError",
     "Verification",
     "__version__",

@@ -50,12 +50,28 @@ class IncompatibleError(Error):
     __module__ = "firkin"
 
 
+class UnsupportedError(IncompatibleError):
+    """The model has a step that a `Predictor` cannot run. The message gives its path."""
+
+    __module__ = "firkin"
+
+
+class InputError(Error, ValueError):
+    """The rows are not what a `Predictor` takes. `row` counts from 0, and is None if unknown."""
+
+    __module__ = "firkin"
+
+    def __init__(self, message: str, row: int | None = None) -> None:
+        super().__init__(message)
+        self.row = row
+
+
 class PredictionMismatchError(Error):
     """A loaded model does not give the answers that it gave when it was saved."""
 
     __module__ = "firkin"
-    verification: "Verification"
-    """As `verify` gives it."""
+    verification: "Verification | None" = None
+    """As `verify` gives it. A `Predictor` gives none."""
 
 
 class NotFoundError(Error, KeyError):

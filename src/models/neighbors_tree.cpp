@@ -27,20 +27,20 @@ Value part(const Value& tree, Part which, std::string_view name) {
 }  // namespace
 
 NeighborsTreeView::NeighborsTreeView(const Value& tree)
-    : points_(part(tree, kData, "data").shape(2)[0]),
+    : tree_(tree),
+      points_(part(tree, kData, "data").shape(2)[0]),
       features_(part(tree, kData, "data").shape(2)[1]) {
   if (points_ == 0 || features_ == 0) invalid("it holds no points");
-  const Value order = part(tree, kOrder, "idx_array");
-  order.expect_shape({points_});
-  Integers(order).expect_within(0, points_);
+  order().expect_shape({points_});
+  Integers(order()).expect_within(0, points_);
 
   const std::int64_t nodes = part(tree, kNodeCount, "n_nodes").integer();
   if (nodes < 1 || part(tree, kLeafSize, "leaf_size").integer() < 1)
     invalid("it has no nodes, or no leaf size");
-  part(tree, kNodes, "node_data").expect_shape({nodes});
+  this->nodes().expect_shape({nodes});
   const std::int64_t corners = tree.class_name().starts_with("KDTree") ? 2 : 1;
-  part(tree, kBounds, "node_bounds").expect_shape({corners, nodes, features_});
-  check_nodes(part(tree, kNodes, "node_data"));
+  bounds().expect_shape({corners, nodes, features_});
+  check_nodes(this->nodes());
 
   if (const Value weights = part(tree, kWeights, "sample_weight"); !weights.is_none()) {
     weights.expect_shape({points_});
@@ -50,6 +50,10 @@ NeighborsTreeView::NeighborsTreeView(const Value& tree)
     invalid("its metric is for {} features, but its points have {}", *width, features_);
   }
 }
+
+Value NeighborsTreeView::order() const { return part(tree_, kOrder, "idx_array"); }
+Value NeighborsTreeView::nodes() const { return part(tree_, kNodes, "node_data"); }
+Value NeighborsTreeView::bounds() const { return part(tree_, kBounds, "node_bounds"); }
 
 /// A query's results go into room for each point once, so no two leaves may hold the same one.
 void NeighborsTreeView::check_nodes(const Value& records) const {

@@ -11,10 +11,15 @@ class NeighborsTreeView {
 
   std::int64_t points() const { return points_; }
   std::int64_t features() const { return features_; }
+  /// `idx_array`, `node_data` and `node_bounds`.
+  Value order() const;
+  Value nodes() const;
+  Value bounds() const;
 
  private:
   void check_nodes(const Value& records) const;
 
+  Value tree_;
   std::int64_t points_;
   std::int64_t features_;
 };

@@ -114,11 +114,9 @@ HistogramTreeView::HistogramTreeView(const Value& predictor) : nodes_(predictor[
   // 1.3.0 has four bytes for it, and so has a machine of 32 bits.
   const std::string_view feature_type =
       DTypeNode(predictor.graph(), nodes_.fields()[2].dtype).code();
-  const bool narrow = feature_type == "<u4" || feature_type == "<i4";
-  const auto narrow_features =
-      narrow ? nodes_.field<std::int32_t>("feature_idx", feature_type) : Column<std::int32_t>();
-  const auto wide_features =
-      narrow ? Column<std::int64_t>() : nodes_.field<std::int64_t>("feature_idx", "<i8");
+  narrow_ = feature_type == "<u4" || feature_type == "<i4";
+  if (narrow_) narrow_features_ = nodes_.field<std::int32_t>("feature_idx", feature_type);
+  if (!narrow_) wide_features_ = nodes_.field<std::int64_t>("feature_idx", "<i8");
   const auto is_categorical = nodes_.field<std::uint8_t>("is_categorical", "|u1");
   const auto bitset = nodes_.field<std::uint32_t>("bitset_idx", "<u4");
   Links links(count);
@@ -126,7 +124,7 @@ HistogramTreeView::HistogramTreeView(const Value& predictor) : nodes_(predictor[
     if (is_leaf[node] != 0) continue;
     links.add(node, left[node]);
     links.add(node, right[node]);
-    const std::int64_t feature = narrow ? narrow_features[node] : wide_features[node];
+    const std::int64_t feature = this->feature(node);
     if (feature < 0 || feature >= INT32_MAX) {
       invalid("node {} splits on feature {}", node, feature);
     }

@@ -35,12 +35,18 @@ class HistogramTreeView {
   explicit HistogramTreeView(const Value& predictor);
 
   const Elements& nodes() const { return nodes_; }
+  std::int64_t feature(std::int64_t node) const {
+    return narrow_ ? narrow_features_[node] : wide_features_[node];
+  }
   /// The predictor does not know how many features there are, so its owner checks these.
   std::int64_t features_used() const { return features_used_; }
   const std::set<std::int64_t>& categorical_features() const { return categorical_features_; }
 
  private:
   Elements nodes_;
+  bool narrow_ = false;
+  Column<std::int32_t> narrow_features_;
+  Column<std::int64_t> wide_features_;
   std::int64_t features_used_ = 0;
   std::set<std::int64_t> categorical_features_;
 };

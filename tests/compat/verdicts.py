@@ -15,6 +15,8 @@ import outputs
 from datasets import dataset
 from environments import numbers
 
+NATIVE_METHODS = ("predict", "predict_proba", "decision_function", "score_samples", "transform")
+
 
 class Status(enum.StrEnum):
     AGREES = "agree"
@@ -144,6 +146,28 @@ def _judge_loaded(model, entry, whole):
     if whole and verdict.status in (Status.AGREES, Status.LOST_METHOD):
         return _prove_whole(model, saved, entry) or verdict
     return verdict
+
+
+def _is_native(recorded):
+    """A result is a table, or for the probabilities of several outputs a list of them."""
+    method, result = recorded["method"], recorded["result"]
+    is_table = isinstance(result, dict) and len(result["shape"]) <= 2
+    return method in NATIVE_METHODS and (is_table or method == "predict_proba")
+
+
+def judge_natively(path, entry):
+    """The same for a Predictor, which has only the usual methods and gives no frames."""
+    try:
+        predictor = firkin.Predictor(path)
+    except firkin.IncompatibleError as error:
+        return Verdict(Status.REFUSED, " ".join(str(error).removeprefix(f"{path}: ").split()))
+    except Exception as error:
+        return _broken("lower", error)
+    usual = [each for each in entry["outputs"] if _is_native(each)]
+    for each in usual:
+        if isinstance(each["result"], dict):
+            each["result"].pop("columns", None)
+    return _compare(predictor, {**entry, "outputs": usual})
 
 
 def judge(path, entry, whole=True):

@@ -15,6 +15,7 @@ import fixtures
 import numpy as np
 import outputs
 import pytest
+import verdicts
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
@@ -61,6 +62,17 @@ def test_old_models_answer_as_they_did_and_are_whole(corpus, series, tmp_path):
     assert {release for release, _ in expected} == set(releases)
     found = {(result["release"], result["case"]): result["status"] for result in results}
     assert found == expected, done.stdout
+
+
+def test_old_models_answer_natively_as_they_did_or_are_refused(corpus):
+    found = [(each, verdicts.judge_natively(each["path"], each)) for each in entries(corpus)]
+    bad = [
+        (each["release"], each["case"], it.detail)
+        for each, it in found
+        if it.status in ("wrong", "broken")
+    ]
+    assert bad == []
+    assert sum(it.status == "agree" for _, it in found) > len(found) / 2
 
 
 def test_the_checker_reports_a_changed_answer_and_an_unreadable_file(corpus, tmp_path):
