@@ -33,6 +33,7 @@ struct AuditRequest {
 struct VerifyRequest {
   TrustRequest trust;
   bool no_replay = false;
+  bool in_python = false;
 };
 
 Status run_inspect(const Request& request, const OutlineOptions& outline);

@@ -21,7 +21,8 @@ class ProgressLine {
   void update(std::uint64_t done, std::uint64_t total) {
     if (done == total) return clear();
     if (Clock::now() < next_) return;
-    fmt::print(stderr, "\r\x1b[K{}{} of {}", label_, human_size(done), human_size(total));
+    fmt::print(stderr, "\r\x1b[K{}{}{}", label_, human_size(done),
+               total == kUnknownTotal ? "" : " of " + human_size(total));
     shown_ = true;
     next_ = Clock::now() + std::chrono::milliseconds(100);
   }

@@ -8,6 +8,8 @@
 
 namespace firkin::cli {
 
+inline constexpr std::uint64_t kUnknownTotal = UINT64_MAX;
+
 /// On a terminal, long work shows how far it is on a line that starts with `label`.
 Execution show_progress(std::string label);
 

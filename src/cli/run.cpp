@@ -9,6 +9,7 @@
 #include "cli/convert.h"
 #include "cli/keys.h"
 #include "cli/options.h"
+#include "cli/predict.h"
 #include "cli/python.h"
 #include "cli/store.h"
 #include "firkin/version.h"
@@ -81,7 +82,14 @@ int dispatch(const std::vector<std::string>& words, bool has_urls) {
   CLI::App* verify = add_command(
       app, "verify", "Check a file's checksums and signature, and replay its predictions", request);
   add_trust_options(*verify, verifying.trust);
-  verify->add_flag("--no-replay", verifying.no_replay, "Do not start Python or load the model");
+  verify->add_flag("--no-replay", verifying.no_replay, "Do not replay the stored predictions");
+  verify
+      ->add_flag("--python", verifying.in_python,
+                 "Replay with the installed libraries, and never natively")
+      ->excludes("--no-replay");
+
+  PredictRequest predicting;
+  CLI::App* predict = add_predict_command(app, predicting);
 
   StoreRequest storing;
   add_store_commands(app, storing);
@@ -101,7 +109,10 @@ int dispatch(const std::vector<std::string>& words, bool has_urls) {
   if (key_command) return key_command();
   for (std::string& file : request.files) file = local_path(file).value_or(file);
   const bool needs_urls =
-      std::ranges::any_of(request.files, is_url) || is_url(storing.store) || is_url(storing.file);
+      std::ranges::any_of(request.files, is_url) ||
+      std::ranges::any_of(std::array{storing.store, storing.file, predicting.model, predicting.data,
+                                     predicting.output},
+                          is_url);
   if (convert->parsed() && (needs_urls || is_url(conversion.output))) {
     throw Error(
         "convert takes paths. For a URL, copy the file here first, or use `firkin store put`.");
@@ -111,6 +122,7 @@ int dispatch(const std::vector<std::string>& words, bool has_urls) {
     return for_each_file({{storing.store}, storing.json, storing.limits},
                          [&](const std::string&) { return storing.command(storing); });
   }
+  if (predict->parsed()) return run_predict(predicting);
   if (everything) outline.width = SIZE_MAX;
   if (inspect->parsed()) return run_inspect(request, outline);
   if (convert->parsed()) return run_convert(request, conversion);

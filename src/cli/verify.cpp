@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
@@ -9,6 +10,7 @@
 #include "firkin/signature.h"
 #include "format/foreign.h"
 #include "graph/text.h"
+#include "predict/replay/replay.h"
 
 namespace firkin::cli {
 namespace {
@@ -49,8 +51,8 @@ Json unchecked(const std::string& why) {
 
 /// Python reads the very bytes that were examined if they came from a pipe or a URL, and else the
 /// path.
-Json replay(const std::string& path, const Source& source, const Request& request,
-            const VerifyRequest& options) {
+Json replay_in_python(const std::string& path, const Source& source, const Request& request,
+                      const VerifyRequest& options) {
   struct stat status{};
   const bool by_path = path != "-" && !is_url(path) && !path.starts_with("/dev/") &&
                        !path.starts_with("/proc/") && stat(path.c_str(), &status) == 0 &&
@@ -73,7 +75,21 @@ Json replay(const std::string& path, const Source& source, const Request& reques
   Json result = Json::parse(*answer, nullptr, false);
   if (result.contains("error")) throw Error(result["error"].get<std::string>());
   if (!result.contains("passed")) throw Error(printable(python, SIZE_MAX) + " gave no result.");
+  result["replayed"] = "python";
   return result;
+}
+
+Json replay(const std::string& path, const std::shared_ptr<Source>& source, const Request& request,
+            const VerifyRequest& options) {
+  const auto found =
+      options.in_python ? std::nullopt : predict::replay_all(File(source, {request.limits, {}}));
+  if (!found) return replay_in_python(path, *source, request, options);
+  const char* status = predict::kAgreementNames[static_cast<std::size_t>(found->status)];
+  return {{"status", status},
+          {"detail", fmt::format("{}: {}", status, found->detail)},
+          {"difference", std::isfinite(found->difference) ? Json(found->difference) : Json()},
+          {"passed", found->status != predict::Agreement::Different},
+          {"replayed", "native"}};
 }
 
 }  // namespace
@@ -87,7 +103,7 @@ Status run_verify(const Request& request, const VerifyRequest& options) {
     Json report = !intact             ? unchecked("the file is damaged")
                   : !found.has_sample ? unchecked("the file has no sample rows")
                   : options.no_replay ? unchecked("--no-replay was given")
-                                      : replay(path, *source, request, options);
+                                      : replay(path, source, request, options);
     const bool passed = intact && report["passed"] == true;
     const std::string name = shown_place(path);
     if (request.json) {
@@ -106,6 +122,10 @@ Status run_verify(const Request& request, const VerifyRequest& options) {
                                      : "it parses, and passes any checksums that it has");
       if (!found.signature.text().empty()) fmt::print("  {}\n", found.signature.text());
       fmt::print("  Predictions are {}\n", report["detail"].get<std::string>());
+      if (report.value("replayed", "") == "native")
+        fmt::print(
+            "  They were replayed natively. To replay with the installed libraries, pass "
+            "--python.\n");
     } else {
       fmt::print("{}: {}\n", name, found.damage);
     }

@@ -296,7 +296,7 @@ def test_the_command_hands_over_to_python_and_says_so(ridge, tmp_path):
     # Whoever sends a model may send its neighbours too.
     (tmp_path / "json.py").write_text("open('ran', 'w')")
     status, output, errors = firkin_command(
-        "verify", "--json", "good é", "-", input=wrong, cwd=tmp_path
+        "verify", "--python", "--json", "good é", "-", input=wrong, cwd=tmp_path
     )
     good, bad = json_lines(output)
     assert (status, good["status"], bad["status"]) == (1, "identical", "different")
@@ -307,7 +307,7 @@ def test_the_command_hands_over_to_python_and_says_so(ridge, tmp_path):
 
 def test_the_command_checks_checksums_without_python(ridge, tmp_path):
     none = {"FIRKIN_PYTHON": str(tmp_path / "no-python")}
-    status, output, _ = firkin_command("verify", "-", input=ridge, env=none)
+    status, output, _ = firkin_command("verify", "--python", "-", input=ridge, env=none)
     assert status == 0
     assert "every checksum matches\n  Predictions are unchecked: replaying needs a Python" in output
     assert firkin_command("verify", "--no-replay", "-", input=ridge)[::2] == (0, "")
