@@ -150,3 +150,10 @@ def run_command(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-5000:]
     return done.stdout
+
+
+def cached_options():
+    """The core has been compiled already, and with the same flags it need not be again."""
+    cache = (pathlib.Path(HERE).parents[1] / "build/dev/CMakeCache.txt").read_text().splitlines()
+    kept = ("FIRKIN_WERROR:", "CMAKE_CXX_COMPILER:", "CMAKE_CXX_COMPILER_LAUNCHER:")
+    return [f"-D{line}" for line in cache if line.startswith(kept)]

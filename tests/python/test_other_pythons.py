@@ -9,6 +9,7 @@ import pytest
 from environments import interpreter
 
 from code_support import carry_samples, run_script, sample_names
+from support import cached_options
 from support import run_command as run
 
 pytestmark = pytest.mark.heavy
@@ -23,8 +24,7 @@ def other(request):
     python = build / "env" / "bin" / "python"
     run(interpreter(request.param, ROOT / "build" / "environments"), "-m", "venv", build / "env")
     run(python, "-m", "pip", "install", "-q", "nanobind", "numpy")
-    launcher = f"-DCMAKE_CXX_COMPILER_LAUNCHER={shutil.which('ccache') or ''}"
-    options = "-GNinja", "-DFIRKIN_PYTHON=ON", f"-DPython_EXECUTABLE={python}", launcher
+    options = "-GNinja", "-DFIRKIN_PYTHON=ON", f"-DPython_EXECUTABLE={python}", *cached_options()
     run("cmake", "-S", ROOT, "-B", build, *options)
     run("cmake", "--build", build, "--target", "_core", "-j", str(os.cpu_count()))
     (site,) = (build / "env").glob("lib/python*/site-packages")

@@ -9,6 +9,7 @@ import pytest
 
 import firkin
 from sklearn_samples import fitted
+from support import cached_options
 from support import run_command as run
 
 pytestmark = pytest.mark.heavy
@@ -19,13 +20,6 @@ ROOT = Path(__file__).parents[2]
 def model_file(tmp_path):
     firkin.dump(fitted("Pipeline")[0], tmp_path / "model.firkin")
     return tmp_path / "model.firkin"
-
-
-def cached_options():
-    """The core has been compiled already, and with the same flags it need not be again."""
-    cache = (ROOT / "build" / "dev" / "CMakeCache.txt").read_text().splitlines()
-    kept = ("FIRKIN_WERROR:", "CMAKE_CXX_COMPILER_LAUNCHER:")
-    return [f"-D{line}" for line in cache if line.startswith(kept)]
 
 
 def test_pip_installs_it_into_a_clean_environment(tmp_path, model_file):
@@ -67,6 +61,12 @@ def test_the_library_installs_and_links_without_python(tmp_path, model_file):
     )
     run("cmake", "--build", tmp_path)
     assert run(tmp_path / "gatekeeper", model_file) == "accepted\n"
+    model, row = firkin.load(model_file), [1.0, 2.0, 3.0, 2.0, 1.0]
+    lines = run(tmp_path / "predict", model_file, *map(str, row)).splitlines()
+    shares = {int(label): float(share) for label, share in map(str.split, lines)}
+    assert shares == pytest.approx(dict(enumerate(model.predict_proba([row])[0])), 1e-5)
+    assert run(tmp_path / "predict_c", model_file, *map(str, row)) == f"{model.predict([row])[0]}\n"
+    assert "python" not in run("ldd", tmp_path / "predict", tmp_path / "predict_c").lower()
 
 
 def test_the_demo():
@@ -95,7 +95,7 @@ def test_the_bindings_under_the_sanitizers(tmp_path):
     names = ("numpy", "stdlib", "protocols", "damage", "trust", "graphs", "sklearn_refusals")
     names += ("code_trust", "explain", "clone", "signing", "rename", "migration", "old_models")
     names += ("pickles", "pickles_old", "pickles_refusals", "pickles_bytecode", "pickled_libraries")
-    names += ("store", "store_list", "values")
+    names += ("store", "store_list", "values", "predictor", "predictor_columns", "predictor_trees")
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     run(
         sys.executable,
