@@ -5,6 +5,7 @@ import platform
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import firkin
 from measure import Results
@@ -16,6 +17,15 @@ _LIBRARIES = (
     "numpy scikit-learn xgboost xgboost-cpu lightgbm joblib zstandard skops slim-trees safetensors "
     "torch zipnn"
 )
+_PREDICT_BEGIN = "<!-- ./dev bench predict --write replaces the rest of this section. -->"
+_RUNTIMES = "numpy scikit-learn xgboost xgboost-cpu lightgbm onnxruntime skl2onnx treelite tl2cgen"
+
+
+class Timing(NamedTuple):
+    work: str
+    threads: int
+    seconds: dict[str, float]
+    """For each runtime."""
 
 
 def size_text(size: float) -> str:
@@ -26,6 +36,8 @@ def size_text(size: float) -> str:
 
 
 def time_text(seconds: float) -> str:
+    if seconds < 1e-4:
+        return f"{seconds * 1e6:.3g} µs"
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
 
 
@@ -38,10 +50,10 @@ def _table(alignment: str, head: Sequence[str], rows: Iterable[Sequence[str]]) -
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
 
 
-def _machine(threads: int) -> str:
+def _machine(threads: int, names: str = _LIBRARIES) -> str:
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    libraries = ", ".join(" ".join(each) for each in versions(_LIBRARIES.split()).items())
+    libraries = ", ".join(" ".join(each) for each in versions(names.split()).items())
     return (
         f"Measured on {model[1] if model else platform.machine()} with {os.cpu_count()} cores and "
         f"{threads} threads, under {platform.system()} and Python {platform.python_version()}, "
@@ -98,8 +110,28 @@ def markdown(run: Mapping[str, Results], threads: int) -> str:
     return "\n\n".join((_machine(threads), "### Targets", targets, *sections)) + "\n"
 
 
-def store_markdown(outcomes: Iterable[Outcome], remarks: Iterable[str], threads: int) -> str:
-    return "\n\n".join((_machine(threads), _targets(outcomes), " ".join(remarks))) + "\n"
+def findings_markdown(found: Sequence[Outcome | Timing | str], threads: int) -> str:
+    """For the store, or with timings for prediction."""
+    timings = [each for each in found if isinstance(each, Timing)]
+    parts = [
+        _machine(threads, _RUNTIMES if timings else _LIBRARIES),
+        _targets(each for each in found if isinstance(each, Outcome)),
+    ]
+    if runtimes := list(dict.fromkeys(name for each in timings for name in each.seconds)):
+        rows = [
+            [work, str(count), *(time_text(times[n]) if n in times else "" for n in runtimes)]
+            for work, count, times in timings
+        ]
+        parts.append(_table("lr" + "r" * len(runtimes), ["work", "threads", *runtimes], rows))
+    return "\n\n".join((*parts, " ".join(each for each in found if isinstance(each, str)))) + "\n"
+
+
+def replace_predictions(page: Path, results: str) -> None:
+    before, marker, rest = page.read_text(encoding="utf-8").partition(_PREDICT_BEGIN)
+    _, heading, after = rest.partition("\n## ")
+    if not heading:
+        raise SystemExit(f"{page} has lost the line {_PREDICT_BEGIN}, or the section after it")
+    page.write_text(f"{before}{marker}\n\n{results}{heading}{after}", encoding="utf-8")
 
 
 def replace_results(page: Path, results: str) -> None:

@@ -6,21 +6,25 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
+from typing import Any
 
 import chart
+import predictions
 import report
 import stores
 from measure import Results, measure
 from peers import OTHERS, Peer, peers_for
+from predict_peers import RUNTIMES, Runtime
+from verify import WrongResultError
 from workloads import WORKLOADS, Inputs, UnavailableError, Workload, versions
 
 ROOT = Path(__file__).resolve().parent.parent
 
-_STORE = "store"
+_OTHER_PAGES = ("store", "predict")
 
 # Each of these alone would take a large part of the run, and no target is about it.
 _SLOW = {
@@ -34,7 +38,7 @@ _SLOW = {
 
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    names = " ".join((*(workload.name for workload in WORKLOADS), _STORE))
+    names = " ".join((*(workload.name for workload in WORKLOADS), *_OTHER_PAGES))
     parser.add_argument("names", nargs="*", help=f"workloads, or how their names start: {names}")
     parser.add_argument(
         "--eeg",
@@ -49,11 +53,13 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--write", action="store_true", help="update the results and chart in docs")
     arguments = parser.parse_args()
     for start in arguments.names:
-        if start != _STORE and not any(workload.name.startswith(start) for workload in WORKLOADS):
+        if start not in _OTHER_PAGES and not any(
+            workload.name.startswith(start) for workload in WORKLOADS
+        ):
             parser.error(f"no workload is called {start}; choose from {names}")
-    if arguments.write and (arguments.quick or arguments.names not in ([], [_STORE])):
+    if arguments.write and (arguments.quick or not set(arguments.names) <= set(_OTHER_PAGES)):
         parser.error(
-            "--write replaces a page of results, so it needs a full run, or one of `store`"
+            "--write replaces a page of results, so it needs a full run, `store` or `predict`"
         )
     if arguments.eeg is not None and not arguments.eeg.is_file():
         parser.error(f"there is no file {arguments.eeg}")
@@ -64,7 +70,7 @@ def _say(text: str) -> None:
     print(f"==> {text}", file=sys.stderr, flush=True)
 
 
-def _install_peers(peers: Iterable[Peer]) -> dict[str, str]:
+def _install_peers(peers: Iterable[Peer | Runtime]) -> dict[str, str]:
     """One at a time, so that a failure costs one peer. Returns the reason for each failure."""
     failures = {}
     for peer in peers:
@@ -98,26 +104,43 @@ def _firkin_failed(workload: Workload, results: Results) -> bool:
     )
 
 
-def _measure_store(arguments: argparse.Namespace, inputs: Inputs) -> bool:
-    """Returns whether every part could be measured."""
-    _install_peers(peer for peer in OTHERS if peer.name == "torch.save")
-    scale = stores.QUICK if arguments.quick else stores.FULL
+def _measure_parts(
+    measure_part: Callable[..., list[Any]], parts: Iterable[Any], *given: object
+) -> tuple[list[Any], bool]:
+    """Their findings, and whether every one could be measured."""
     found, complete = [], True
-    for part in stores.PARTS:
+    for part in parts:
         start = time.perf_counter()
         try:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                found += pool.submit(stores.measure, part, inputs, scale).result()
-            _say(f"store, {part.__name__}: {time.perf_counter() - start:.0f} s")
-        except (UnavailableError, ImportError, BrokenProcessPool, stores.InexactError) as error:
-            _say(f"store, {part.__name__}: {error}")
+                found += pool.submit(measure_part, part, *given).result()
+            _say(f"{part.__name__}: {time.perf_counter() - start:.0f} s")
+        except (UnavailableError, ImportError, BrokenProcessPool, WrongResultError) as error:
+            _say(f"{part.__name__}: {error}")
             complete = False
-    remarks = [each for each in found if isinstance(each, str)]
-    outcomes = [each for each in found if not isinstance(each, str)]
-    text = report.store_markdown(outcomes, remarks, arguments.threads)
+    return found, complete
+
+
+def _measure_store(arguments: argparse.Namespace, inputs: Inputs) -> bool:
+    _install_peers(peer for peer in OTHERS if peer.name == "torch.save")
+    scale = stores.QUICK if arguments.quick else stores.FULL
+    found, complete = _measure_parts(stores.measure, stores.PARTS, inputs, scale)
+    text = report.findings_markdown(found, arguments.threads)
     print(text)
     if arguments.write and complete:
         report.replace_results(ROOT / "docs" / "store-performance.md", text)
+    return complete
+
+
+def _measure_predictions(arguments: argparse.Namespace, inputs: Inputs) -> bool:
+    _install_peers(RUNTIMES)
+    found, complete = _measure_parts(
+        predictions.measure, predictions.PARTS, inputs, arguments.threads
+    )
+    text = report.findings_markdown(found, arguments.threads)
+    print(text)
+    if arguments.write and complete:
+        report.replace_predictions(ROOT / "docs" / "performance.md", text)
     return complete
 
 
@@ -158,10 +181,13 @@ def main() -> int:
     inputs = Inputs(ROOT / "build" / "bench", arguments.eeg)
     inputs.cache.mkdir(parents=True, exist_ok=True)
     complete = []
-    if set(arguments.names) != {_STORE}:
+    if not arguments.names or set(arguments.names) - set(_OTHER_PAGES):
         complete.append(_measure_files(arguments, inputs))
-    if _STORE in arguments.names or not arguments.names:
-        complete.append(_measure_store(arguments, inputs))
+    for name, measure_page in zip(
+        _OTHER_PAGES, (_measure_store, _measure_predictions), strict=True
+    ):
+        if name in arguments.names or not arguments.names:
+            complete.append(measure_page(arguments, inputs))
     return 0 if all(complete) else 1
 
 

@@ -16,7 +16,8 @@ import firkin
 from peers import as_torch
 from report import size_text, time_text
 from targets import Outcome
-from workloads import WORKLOADS, Inputs, eeg
+from verify import WrongResultError
+from workloads import Inputs, eeg, subject_of
 
 _LAST_BLOCK = ".h.5."
 _MEMORY = "/dev/shm"
@@ -33,14 +34,6 @@ FULL, QUICK = Scale(20, 100_000), Scale(4, 5_000)
 
 Findings: TypeAlias = Iterator[Outcome | str]
 """Text is a figure that has no target."""
-
-
-class InexactError(Exception):
-    """What was measured did not come back as it was stored."""
-
-
-def _subject(name: str, inputs: Inputs) -> Any:
-    return next(each for each in WORKLOADS if each.name == name).subject(inputs)
 
 
 def _bytes_in(folder: Path) -> int:
@@ -75,7 +68,7 @@ def _put_again(workload: str, folder: Path, name: str, model: object) -> Outcome
 def gpt2(inputs: Inputs, scale: Scale, folder: Path) -> Findings:
     import torch
 
-    weights = as_torch(_subject("gpt2_float32", inputs).model)
+    weights = as_torch(subject_of("gpt2_float32", inputs).model)
     block = [tensor for name, tensor in weights.items() if _LAST_BLOCK in f".{name}"]
     noise = torch.Generator().manual_seed(0)
     checkpoints = firkin.Checkpoints(folder / "run")
@@ -90,7 +83,7 @@ def gpt2(inputs: Inputs, scale: Scale, folder: Path) -> Findings:
     checkpoints.close()
     restored = checkpoints.restore()
     if not all(torch.equal(restored[name], tensor) for name, tensor in weights.items()):
-        raise InexactError("the last checkpoint did not come back")
+        raise WrongResultError("the last checkpoint did not come back")
 
     allowed = sum(each.nbytes for each in (*weights.values(), *block * scale.checkpoints))
     target = f"{scale.checkpoints} checkpoints: at most one model and as many blocks"
@@ -106,14 +99,14 @@ def gpt2(inputs: Inputs, scale: Scale, folder: Path) -> Findings:
 
 def forest(inputs: Inputs, scale: Scale, folder: Path) -> Findings:
     X, y = eeg(inputs)
-    model = _subject("rf_eeg", inputs).model.set_params(warm_start=True)
+    model = subject_of("rf_eeg", inputs).model.set_params(warm_start=True)
     store = firkin.Store(folder / "store")
     for trees in np.linspace(100, 200, 10).round():
         if trees > model.n_estimators:
             model.set_params(n_estimators=int(trees)).fit(X, y)
         store.put("forest", model, sign=False)
     if not np.array_equal(store.get("forest").predict_proba(X), model.predict_proba(X)):
-        raise InexactError("the grown forest did not come back")
+        raise WrongResultError("the grown forest did not come back")
     final = len(firkin.dumps(model, sign=False))
     target = "100 to 200 trees in ten saves: at most 1.3x the final file"
     yield _at_most("rf_eeg", target, _bytes_in(folder / "store"), final, 1.3, size_text)
@@ -124,7 +117,7 @@ class _Runs:
     """Small models that all differ, each under a name of its own."""
 
     def __init__(self, inputs: Inputs) -> None:
-        self._model = _subject("tiny", inputs).model
+        self._model = subject_of("tiny", inputs).model
 
     def put(self, store: firkin.Store, number: int) -> None:
         self._model[-1].coef_ = self._weights(number)
@@ -133,12 +126,12 @@ class _Runs:
 
     def get(self, store: firkin.Store, number: int) -> None:
         if store.get(f"run-{number}")[-1].coef_[0, 0] != number:
-            raise InexactError(f"run-{number} did not come back")
+            raise WrongResultError(f"run-{number} did not come back")
 
     def list(self, store: firkin.Store, number: int) -> None:
         found = store.list(where={"sweep": number // 20}, order_by="metrics.auc")
         if len(found) != 20:
-            raise InexactError(f"sweep {number // 20} was not listed in full")
+            raise WrongResultError(f"sweep {number // 20} was not listed in full")
 
     def _weights(self, number: int) -> Any:
         return number + np.linspace(0, 1, 12).reshape(3, 4)

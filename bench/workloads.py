@@ -210,3 +210,7 @@ WORKLOADS = (
         for times in (1, 10)
     ),
 )
+
+
+def subject_of(name: str, inputs: Inputs) -> Subject:
+    return next(each for each in WORKLOADS if each.name == name).subject(inputs)

@@ -135,7 +135,7 @@ os.register_at_fork(after_in_child=_renew_lock)
 def _thread_pools(loaded: tuple[bool, ...]) -> Any:
     """Finding the pools takes milliseconds, so it is done again only when there may be more."""
     try:
-        import threadpoolctl  # type: ignore[import-untyped]
+        import threadpoolctl
     except ImportError:
         return None
     return threadpoolctl.ThreadpoolController()
