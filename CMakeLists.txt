@@ -27,6 +27,11 @@ function(firkin_own_code target)
   # Decoders repeat floating-point arithmetic, which must give the same bits on every CPU.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wshadow
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${FIRKIN_WERROR}>:-Werror>)
+  # Without optimization, most of the time goes to these. Other builds share the compiler's cache.
+  if(FIRKIN_SANITIZE)
+    target_precompile_headers(${target} PRIVATE <algorithm> <cmath> <functional> <map> <memory> <set>
+                              <span> <string> <unordered_map> <unordered_set> <vector> <fmt/core.h>)
+  endif()
 endfunction()
 
 include(GNUInstallDirs)

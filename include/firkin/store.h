@@ -131,7 +131,7 @@ class Store {
   /// `options.write.signer` never vouches for anything new here: it signs only a file that it had
   /// signed already. A file that another key signed is kept byte for byte, so that its signature
   /// holds; it shares less, and `metadata` then shows only in `list` and `info`.
-  VersionInfo put_file(std::string_view name, std::shared_ptr<Source> file,
+  VersionInfo put_file(std::string_view name, const std::shared_ptr<Source>& file,
                        std::string_view metadata = "", const PutOptions& options = {},
                        const Limits& limits = {}) const;
 

@@ -11,7 +11,7 @@ inline double expit(double x) { return 1 / (1 + std::exp(-x)); }
 
 /// Applies `function` to each stored value.
 template <class Function>
-Table mapped(Table table, Function function) {
+Table mapped(Table table, const Function& function) {
   for (double& value : table.values) value = rounded(function(value), table.type);
   return table;
 }
@@ -19,7 +19,9 @@ Table mapped(Table table, Function function) {
 /// `second` after `first`.
 template <class Second>
 Call then(Call first, Second second) {
-  return [first = std::move(first), second](const Table& rows) { return second(first(rows)); };
+  return [first = std::move(first), second = std::move(second)](const Table& rows) {
+    return second(first(rows));
+  };
 }
 
 /// `function` of each value that `first` gives.

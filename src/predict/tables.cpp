@@ -271,7 +271,7 @@ void append_rows(Table& table, const Table& more) {
 const Table& expect_columns(const Table& table, std::size_t columns) {
   if (table.columns != columns)
     invalid("one of its parts gives {} columns where another takes {}", table.columns, columns);
-  return table;
+  return table;  // NOLINT(bugprone-return-const-ref-from-parameter): used within one expression.
 }
 
 }  // namespace predict

@@ -155,7 +155,7 @@ class FolderStorage final : public Storage {
       for_each_file(path_of(folder), [&](const std::string& name, const struct stat& status) {
         if (name.starts_with(".firkin-") && name.ends_with(".tmp") &&
             status.st_mtime < std::time(nullptr) - kDay) {
-          remove({folder + "/" + name});
+          remove({std::string(folder).append("/").append(name)});
         }
       });
     }

@@ -111,7 +111,7 @@ VersionInfo Store::put(std::string_view name, const Graph& graph, std::string_vi
   return naming(location(), [&] { return put_graph(*handle_, name, graph, description, options); });
 }
 
-VersionInfo Store::put_file(std::string_view name, std::shared_ptr<Source> file,
+VersionInfo Store::put_file(std::string_view name, const std::shared_ptr<Source>& file,
                             std::string_view metadata, const PutOptions& options,
                             const Limits& limits) const {
   check_name(name);

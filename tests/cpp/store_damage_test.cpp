@@ -217,6 +217,7 @@ TEST_F(ForgedStore, ANewerFormatIsNotTakenForDamage) {
 TEST_F(ForgedStore, ChangedRecordsRaiseOnlyFirkinsErrors) {
   const auto start = used_disk();
   const std::vector<std::string> keys = start->keys("log");
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must be repeatable.
   std::mt19937 random(1);
   for (int round = std::getenv("FIRKIN_FULL") != nullptr ? 20'000 : 300; round > 0; --round) {
     const auto disk = start->copy();

@@ -12,7 +12,7 @@ struct Operation {
   /// Does something to the store, and then the same to what it should hold.
   void (*run)(const Store&, Versions&);
 };
-void PrintTo(const Operation& operation, std::ostream* out) { *out << operation.name; }
+std::ostream& operator<<(std::ostream& out, const Operation& it) { return out << it.name; }
 
 void put_into(const Store& store, Versions& versions, const std::string& name, const Model& model) {
   const std::uint64_t number = put(store, name, model).version;
@@ -198,6 +198,7 @@ TEST(StoreInAFolder, ThreadsPutRemoveAndCollectAtOnce) {
   std::vector<Versions> kept(4);
   {
     std::vector<std::jthread> writers;
+    writers.reserve(kept.size());
     for (std::uint32_t writer = 0; writer < kept.size(); ++writer) {
       writers.emplace_back([&, writer] {
         const Store store = open();

@@ -75,6 +75,7 @@ struct Model : std::vector<std::vector<float>> {
   /// Bit for bit.
   bool operator==(const Model& other) const;
 };
+// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this name.
 inline void PrintTo(const Model& model, std::ostream* out) { *out << model.size() << " arrays"; }
 
 std::vector<float> weights(std::uint32_t seed, std::size_t count);

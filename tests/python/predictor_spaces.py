@@ -152,7 +152,12 @@ SPACES = {
     **dict.fromkeys(
         ["KNeighborsClassifier", "KNeighborsRegressor"], _NEAR | {"n_neighbors": [1, 4]}
     ),
-    "RadiusNeighborsClassifier": _NEAR | {"radius": [2.0, 4.0], "outlier_label": ["most_frequent"]},
+    "RadiusNeighborsClassifier": {
+        **_NEAR,
+        "metric": ["euclidean", "cosine"],
+        "radius": [0.05, 2.0, 4.0],
+        "outlier_label": ["most_frequent"],
+    },
     "RadiusNeighborsRegressor": _NEAR | {"radius": [2.0, 4.0]},
     "LocalOutlierFactor": _METRIC | {"n_neighbors": [3, 20]},
     "NearestCentroid": {

@@ -13,8 +13,10 @@ import pytest
 import scipy.sparse as sp
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import NMF
+from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import RadiusNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
@@ -58,6 +60,11 @@ def test_it_opens_every_kind_of_file_and_imports_no_library(tmp_path):
             r"model.transformers_\[0\]\[1\]: its function has no native form",
         ),
         (make_pipeline(Mine()), r"model.steps\[0\]\[1\]: .*Mine has no native form"),
+        (DummyClassifier(strategy="uniform"), "model: its answers are random"),
+        (
+            RadiusNeighborsClassifier(algorithm="brute", p=1, outlier_label="most_frequent"),
+            "misreads its outlier_label",
+        ),
         (SVC(kernel=np.inner), "model: its kernel is a function"),
     ],
 )

@@ -157,8 +157,9 @@ def test_columns_are_found_by_name_in_any_kind_of_table(town_model):
         some.assign(extra="x"),
         some.rename(columns={"Age": " age", "town": "TOWN"}),
         some.convert_dtypes(),
+        some.to_records(),
         some.to_dict("list"),
-        some.to_dict("records"),
+        some.astype(object).where(some.notna(), None).to_dict("records"),
         {name: some[name] for name in some},
         new.assign(id=0).to_numpy().tolist(),
     ):

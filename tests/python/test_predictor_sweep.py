@@ -31,9 +31,8 @@ def random_data(seed, model):
         y = X @ np.arange(1.0, 6) + numbers.random(count)
     elif is_classifier(model):
         y = dice.choice([groups, groups * 7 - 3, np.array(["b", "a", "é", "=c", "10"])[groups]])
-    if not tags.target_tags.single_output or (
-        tags.target_tags.multi_output and dice.random() < 0.3
-    ):
+    takes_several = tags.target_tags.multi_output and type(model).__name__ != "DummyClassifier"
+    if not tags.target_tags.single_output or (takes_several and dice.random() < 0.3):
         y = np.c_[y, np.roll(y, 1)]
     if tags.input_tags.categorical:
         X = np.floor(X)

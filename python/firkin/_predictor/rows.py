@@ -36,6 +36,8 @@ class Reader:
             return Rows((X.indptr, X.indices, X.data, X.shape[1]))
         if isinstance(X, Mapping):
             return self._columns(X, list(X))
+        if isinstance(X, np.ndarray) and X.dtype.names:
+            return self._columns(X, X.dtype.names)
         if hasattr(X, "schema") and hasattr(X, "columns"):
             return self._columns(X, X.column_names if hasattr(X, "column_names") else X.columns)
         if isinstance(X, Iterable) and not hasattr(X, "__array__"):
@@ -77,7 +79,7 @@ class Reader:
 
     def _columns(self, table: Any, labels: Sequence[Any]) -> Rows:
         chosen, names = self._choose(tuple(labels))
-        columns = [_column(table[labels[at]]) for at in chosen]
+        columns = [_column(table[labels[at]], isinstance(table, Mapping)) for at in chosen]
         if any(np.ndim(each[0] if isinstance(each, tuple) else each) != 1 for each in columns):
             raise InputError("each column must be a list of values. For one row, pass [row].")
         return Rows(columns, names, ())
@@ -117,7 +119,10 @@ def _number_type(dtype: Any) -> NumberType:
     return NumberType.SMALL_INTEGER if dtype.itemsize <= 2 else NumberType.INTEGER
 
 
-def _column(values: Any) -> Any:
+def _column(values: Any, is_plain: bool) -> Any:
+    if is_plain and isinstance(values, list | tuple):
+        # JSON's null, which pandas would have made NaN for the model.
+        values = [np.nan if each is None else each for each in values]
     return _pandas_column(values) if hasattr(values, "iloc") else _as_array(values)
 
 

@@ -78,8 +78,8 @@ std::optional<std::size_t> header_of_documents(const Opening& opening, bool is_c
 }  // namespace
 
 std::vector<std::string> names_in(const Record& header) {
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < header.used(); ++i) names.emplace_back(trimmed(header[i]));
+  std::vector<std::string> names(header.used());
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = trimmed(header[i]);
   // numpy writes its header as a comment.
   if (!names.empty() && names[0].starts_with("# ")) names[0].erase(0, 2);
   if (header.delimiter() == ' ' && names.size() > 1 && names[0] == "#") names.erase(names.begin());

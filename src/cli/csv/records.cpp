@@ -44,7 +44,10 @@ bool Record::add_quoted(std::string_view text, std::size_t& at) {
   has_quotes_ = true;
   for (++at; at < text.size(); ++at) {
     const char next = at + 1 < text.size() ? text[at + 1] : '\0';
-    if (text[at] == '"' && (++at, next != '"')) return true;
+    if (text[at] == '"') {
+      ++at;
+      if (next != '"') return true;
+    }
     if (text[at] == '\r' && next == '\n') continue;
     lines += ends_line(text[at]) ? 1 : 0;
     text_ += text[at];

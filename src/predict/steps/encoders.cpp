@@ -40,7 +40,9 @@ std::vector<Coded> coded_columns(Lowering& lowering, const Value& estimator) {
   return columns;
 }
 
-Table in_form(Table sparse, bool stays_sparse) { return stays_sparse ? sparse : to_dense(sparse); }
+Table in_form(Table sparse, bool stays_sparse) {
+  return stays_sparse ? std::move(sparse) : to_dense(sparse);
+}
 
 Step one_hot(Lowering& lowering, const Value& estimator) {
   const auto columns = share(coded_columns(lowering, estimator));
@@ -149,10 +151,12 @@ Step ordinal(Lowering& lowering, const Value& estimator) {
 Step target(Lowering& lowering, const Value& estimator) {
   const auto columns = share(coded_columns(lowering, estimator));
   const Numbers means = numbers(estimator["target_mean_"]);
-  std::vector<Numbers> encodings;
-  for (std::size_t i = 0; i < columns->size() * means.size(); ++i)
-    encodings.push_back(
-        numbers(estimator["encodings_"].item(i), (*columns)[i / means.size()].categories.size()));
+  std::vector<Numbers> encodings(estimator["encodings_"].item_count());
+  if (encodings.size() != columns->size() * means.size())
+    invalid("its encodings are not its columns'");
+  for (std::size_t i = 0; i < encodings.size(); ++i)
+    encodings[i] =
+        numbers(estimator["encodings_"].item(i), (*columns)[i / means.size()].categories.size());
   Step step(columns->size(), kCells | kMissing);
   step.transform = [=, encodings = share(std::move(encodings))](const Table& rows) {
     Table made(rows.rows, encodings->size());

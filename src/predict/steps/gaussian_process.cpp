@@ -10,7 +10,7 @@ namespace {
 
 /// The kernel of the squared distances, once each feature is divided by its length scale.
 template <class Function>
-Call stationary(const Table& points, const Numbers& scales, Function function) {
+Call stationary(const Table& points, const Numbers& scales, const Function& function) {
   const auto scaled = [scales](Table rows) {
     for (std::size_t row = 0; row < rows.rows; ++row)
       for_each_stored(rows, row, [&](std::size_t column, double& it) { it /= scales[column]; });

@@ -179,10 +179,9 @@ struct Donors {
   bool counts_strangers;
 };
 
-Table with_nan(Table rows, const Marker& marker) {
-  rows = with_type(std::move(rows), float_type(rows.type));
-  return mapped(std::move(rows),
-                [&, type = rows.type](double it) { return marker(it, type) ? kNan : it; });
+Table with_nan(const Table& rows, const Marker& marker) {
+  const NumberType type = float_type(rows.type);
+  return mapped(with_type(rows, type), [&](double it) { return marker(it, type) ? kNan : it; });
 }
 
 Positions all_columns(std::size_t width) {

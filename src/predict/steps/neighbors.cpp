@@ -75,6 +75,11 @@ Step classifier(Lowering& /*lowering*/, const Value& estimator) {
   const auto known = share(targets(estimator["_y"], voters.search->points()));
   const auto stand_ins = voters.count == 0 ? estimator.find_set("outlier_label_") : std::nullopt;
   Step step(voters.search->features(), kSparse);
+  const bool is_plain = !voters.by_distance && known->columns == 1;
+  const std::string metric = word(estimator["effective_metric_"]);
+  if (stand_ins && is_plain && word(estimator["_fit_method"]) == "brute" && metric != "euclidean" &&
+      metric != "cosine")
+    unchecked("with this metric and algorithm, scikit-learn misreads its outlier_label");
   Positions firsts{0}, lonely;
   for (std::size_t output = 0; output < known->columns; ++output) {
     const Value own = truth(estimator.find("outputs_2d_")) ? estimator["classes_"].item(output)

@@ -88,16 +88,16 @@ void expect_positions_do(const Step& member) {
 }
 
 Call weighted_transform(const Value& owner, const Value& named, const Step& member) {
-  const Call transform = Lowering::need(member, Method::Transform);
+  Call transform = Lowering::need(member, Method::Transform);
   const auto weights = owner.find_set("transformer_weights");
   const std::string name = word(named.item(0));
   const auto given = weights ? weights->find_set(name) : std::nullopt;
   if (!given) return transform;
   return then(transform, [weight = real(*given)](Table made) {
     if (made.form == Table::Form::Cells) made = to_dense(made);
-    made = with_type(std::move(made), float_type(made.type));
-    return mapped(std::move(made),
-                  [factor = rounded(weight, made.type)](double it) { return it * factor; });
+    const NumberType type = float_type(made.type);
+    return mapped(with_type(std::move(made), type),
+                  [factor = rounded(weight, type)](double it) { return it * factor; });
   });
 }
 
