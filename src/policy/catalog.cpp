@@ -1,6 +1,9 @@
 #include "policy/catalog.h"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -19,18 +22,26 @@ std::vector<std::string> split_words(const Json& text) {
   return words;
 }
 
+/// Held while an entry is worked out. A child of `fork` must not inherit it locked.
+std::mutex& entries_mutex() {
+  static std::mutex mutex;
+  constexpr auto kUnlock = [] { mutex.unlock(); };
+  [[maybe_unused]] static const int kRegistered =
+      pthread_atfork([] { mutex.lock(); }, kUnlock, kUnlock);
+  return mutex;
+}
+
 /// The files of the catalog that are named after one library, such as `sklearn.json` and
 /// `sklearn.ensemble.json`. Each may add to the types and bases of the others.
 class Library {
  public:
   Library(std::string_view name, const Library* stdlib)
       : name_(name), patterns_(stdlib != nullptr ? &stdlib->patterns_ : nullptr) {
-    std::vector<Json> files;
     for (const CatalogText& text : catalog_texts()) {
-      if (text.library == name) files.push_back(Json::parse(text.json));
+      if (text.library == name) files_.push_back(Json::parse(text.json));
     }
     const auto for_each_in = [&](const char* section, const auto& visit) {
-      for (const Json& file : files) {
+      for (const Json& file : files_) {
         if (!file.contains(section)) continue;
         for (const auto& [key, value] : file[section].items()) visit(key, value);
       }
@@ -39,19 +50,15 @@ class Library {
     for_each_in("patterns", [&](const std::string& key, const Json& text) { named[key] = text; });
     patterns_.define(named);
 
-    Specs specs;
     const auto collect = [&](const std::string& key, const Json& spec) {
       // The spec that says how the type is made is the one that the others amend.
-      auto& list = specs[key];
+      auto& list = specs_[key];
       list.insert(spec.contains("how") || spec.contains("like") ? list.begin() : list.end(), &spec);
     };
     for_each_in("bases", collect);
     for_each_in("types", collect);
     for_each_in("types", [&](const std::string& key, const Json& /*spec*/) {
-      if (entries_.contains(key)) return;
-      Entry& entry = entry_for(key);
-      apply(key, specs, entry);
-      if (!entry.how) throw std::logic_error("the catalog does not say how to make " + key);
+      entry_for(key).is_pending = true;
     });
     for_each_in("roles", [&](const std::string& role, const Json& modules) {
       for (const auto& [module, names] : modules.items()) {
@@ -68,10 +75,11 @@ class Library {
     });
   }
 
-  const Entry* find(const std::string& key) const {
-    if (const auto entry = entries_.find(key); entry != entries_.end()) return &entry->second;
+  const Entry* find(const std::string& key) {
+    if (const auto entry = entries_.find(key); entry != entries_.end())
+      return finished(entry->second);
     const auto alias = aliases_.find(key);
-    return alias != aliases_.end() ? alias->second : nullptr;
+    return alias != aliases_.end() ? finished(*alias->second) : nullptr;
   }
 
   const Pattern* guard(std::string_view parameter) const {
@@ -79,13 +87,30 @@ class Library {
     return found != guarded_.end() ? found->second : nullptr;
   }
 
-  const std::map<std::string, Entry>& entries() const { return entries_; }
+  void add_entries_to(std::vector<const Entry*>& all) {
+    for (auto& [key, entry] : entries_) all.push_back(finished(entry));
+  }
 
  private:
-  using Specs = std::map<std::string, std::vector<const Json*>>;
+  /// A model uses a few of a library's hundreds of types, so each is worked out when it is asked
+  /// for.
+  struct LazyEntry : Entry {
+    std::atomic<bool> is_pending = false;
+  };
 
-  Entry& entry_for(const std::string& key) {
-    Entry& entry = entries_[key];
+  const Entry* finished(LazyEntry& entry) {
+    if (!entry.is_pending) return &entry;
+    const std::scoped_lock lock(entries_mutex());
+    if (!entry.is_pending) return &entry;
+    const std::string key = entry.module + ":" + entry.name;
+    apply(key, entry);
+    if (!entry.how) throw std::logic_error("the catalog does not say how to make " + key);
+    entry.is_pending = false;
+    return &entry;
+  }
+
+  LazyEntry& entry_for(const std::string& key) {
+    LazyEntry& entry = entries_[key];
     entry.module = key.substr(0, key.find(':'));
     entry.name = key.substr(entry.module.size() + 1);
     return entry;
@@ -93,15 +118,15 @@ class Library {
 
   /// What a base says comes first, so that the entry itself can overrule it. An entry that is like
   /// a type is also in that type's group.
-  void apply(const std::string& name, const Specs& specs, Entry& entry) {
+  void apply(const std::string& name, Entry& entry) {
     if (const std::size_t colon = name.find(':'); colon != std::string::npos) {
       entry.groups.insert(name_ + "." + name.substr(colon + 1));
     }
-    const auto found = specs.find(name);
-    if (found == specs.end()) throw std::logic_error("the catalog has no base " + name);
+    const auto found = specs_.find(name);
+    if (found == specs_.end()) throw std::logic_error("the catalog has no base " + name);
     for (const Json* spec : found->second) {
       for (const std::string& base : split_words(spec->value("like", Json("")))) {
-        apply(base, specs, entry);
+        apply(base, entry);
       }
       for (const auto& [key, value] : spec->items()) apply_member(key, value, entry);
     }
@@ -163,21 +188,24 @@ class Library {
 
   std::string name_;
   PatternPool patterns_;
-  std::map<std::string, Entry> entries_;
-  std::map<std::string, const Entry*> aliases_;
+  std::vector<Json> files_;
+  std::map<std::string, std::vector<const Json*>> specs_;
+  std::map<std::string, LazyEntry> entries_;
+  std::map<std::string, LazyEntry*> aliases_;
   std::map<std::string, const Pattern*, std::less<>> guarded_;
   std::map<std::string, Words> members_;
 };
 
 /// The file named after a top-level module, or else the standard library's.
-const Library& library_for(std::string_view package) {
+Library& library_for(std::string_view package) {
   constexpr std::string_view kStdlib = "stdlib";
   struct Lazy {
     std::once_flag once;
     std::optional<Library> library;
   };
   const auto texts = catalog_texts();
-  static std::vector<Lazy> libraries(texts.size());
+  // Never freed, which would only slow every exit.
+  static auto& libraries = *new std::vector<Lazy>(texts.size());
 
   const auto text = std::ranges::find(texts, package, &CatalogText::library);
   if (text == texts.end()) return library_for(kStdlib);
@@ -210,7 +238,7 @@ std::vector<const Entry*> all_entries() {
   std::set<std::string_view> seen;
   for (const CatalogText& text : catalog_texts()) {
     if (!seen.insert(text.library).second) continue;
-    for (const auto& [key, entry] : library_for(text.library).entries()) entries.push_back(&entry);
+    library_for(text.library).add_entries_to(entries);
   }
   return entries;
 }
