@@ -7,6 +7,7 @@
 #include "codec/boosters/boosters.h"
 #include "codec/boosters/streams.h"
 #include "codec/boosters/xgboost_format.h"
+#include "instruction_sets.h"
 #include "models/boosters/common.h"
 #include "models/boosters/number_scan.h"
 
@@ -116,13 +117,6 @@ void damage(std::string& bytes, Random& random) {
     default:
       bytes[at] = static_cast<char>(random());
   }
-}
-
-std::vector<std::int64_t> instruction_sets() {
-  // Highway builds one of two scalar fallbacks, and does not always list it.
-  auto targets = hwy::SupportedAndGeneratedTargets();
-  targets.push_back(HWY_EMU128 | HWY_SCALAR);
-  return targets;
 }
 
 struct Library {

@@ -12,13 +12,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMRegressor
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBRegressor
 
 import firkin
 from commands import firkin_command, json_lines
@@ -234,6 +237,35 @@ def test_rows_that_are_left_out_are_counted(predict):
         "left out 2 empty rows"
         in predict("plain", ",,\n,,\n" + PLAIN[:8] + ",,\n,,\n" + PLAIN + ",,")[2]
     )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        HistGradientBoostingRegressor(min_samples_leaf=1),
+        LGBMRegressor(min_child_samples=1, min_data_per_group=1, min_data_in_bin=1, verbose=-1),
+        XGBRegressor(enable_categorical=True),
+    ],
+)
+def test_a_boosters_categories_are_read_by_their_names(model, tmp_path):
+    numbers = np.random.default_rng(0)
+    choices = {"the kind": ["b", "a", "NA", None], "size": [30, 10, 20], "x": [0.5, 1.5, np.nan]}
+    frame = pd.DataFrame({name: numbers.choice(it, 200) for name, it in choices.items()})
+    frame = frame.astype({"the kind": "category", "size": "category"})
+    firkin.dump(model.fit(frame, numbers.random(200)), tmp_path / "model")
+    data = frame[["x", "size", "the kind"]].to_csv().encode()
+    status, output, errors = firkin_command("predict", tmp_path / "model", input=data)
+    assert status == 0, errors
+    expected = model.predict(frame)
+    np.testing.assert_array_equal(np.array(output.split()[1:], expected.dtype), expected)
+
+
+def test_names_that_are_numbers(tmp_path):
+    frame = pd.DataFrame(NUMBERS, columns=["2019", "2020", "2021"])
+    firkin.dump(Ridge().fit(frame, [1, 5, 2]), tmp_path / "model")
+    for data in (frame[["2021", "2019", "2020"]].to_csv(index=False), PLAIN):
+        done = firkin_command("predict", tmp_path / "model", input=data.encode())
+        assert_predicts(done, MODELS["plain"].predict(NUMBERS))
 
 
 def test_documents(predict):

@@ -62,14 +62,18 @@ std::optional<Layout> layout_by_names(const std::vector<Opening>& openings,
 Layout locate(const std::vector<Opening>& openings, const Predictor& model, const Hints& hints) {
   std::vector<std::string> wanted = hints.columns.empty() ? model.feature_names() : hints.columns;
   const auto is_position = [](const std::string& name) { return range_in(name) || name == "0"; };
-  // Names that are numbers would be found in any row of data.
-  if (std::ranges::all_of(wanted, is_position)) wanted.clear();
-  if (hints.header != false) {
+  const bool are_numbers = std::ranges::all_of(wanted, is_position);
+  if (hints.header != false && !are_numbers) {
     if (auto found = layout_by_names(openings, wanted)) return *std::move(found);
   }
   const Opening& opening = openings[0];
   if (opening.records.empty()) throw Error("it has no rows.");
-  const bool is_certain = hints.header == true || (!hints.columns.empty() && !wanted.empty());
+  // Names such as years could be in any row of data, so only the first is asked for them.
+  const bool starts_with_names =
+      hints.columns.empty() && !wanted.empty() &&
+      2 * count_names(opening.records[skip_titles(opening, model)], wanted) > wanted.size();
+  const bool is_certain =
+      hints.header == true || (are_numbers ? starts_with_names : !hints.columns.empty());
   const auto header =
       hints.header == false ? std::nullopt : find_header(opening, model, is_certain);
   if (header) return layout_of(opening, *header, true);
