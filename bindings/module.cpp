@@ -86,4 +86,5 @@ NB_MODULE(_core, module) {
   bind_proof(module);
   bind_store(module);
   bind_predictor(module);
+  bind_diff(module);
 }

@@ -11,6 +11,7 @@ from firkin._api import audit, dump, dumps, inspect, load, loads, verify
 from firkin._checkpoints import Checkpoints
 from firkin._core import Limits
 from firkin._core import version as __version__
+from firkin._diff import Change, Diff, diff
 from firkin._errors import (
     AssignmentError,
     CodeChangedWarning,
@@ -44,6 +45,7 @@ from firkin._verification import Comparison, UncheckedWarning, Verification
 __all__ = [
     "AssignmentError",
     "Audit",
+    "Change",
     "Checkpoints",
     "CodeChangedWarning",
     "Collection",
@@ -51,6 +53,7 @@ __all__ = [
     "CorruptFileError",
     "Damage",
     "DamagedCheckpointWarning",
+    "Diff",
     "DroppedWarning",
     "Error",
     "Finding",
@@ -79,6 +82,7 @@ __all__ = [
     "assign",
     "audit",
     "clone",
+    "diff",
     "dump",
     "dumps",
     "explain",

@@ -40,6 +40,8 @@ Status run_inspect(const Request& request, const OutlineOptions& outline);
 Status run_audit(const Request& request, const AuditRequest& audit);
 /// Prints the stored code, or writes it into `folder` if that is not empty.
 Status run_code(const Request& request, const std::string& folder);
+/// The request has two files.
+Status run_diff(const Request& request, bool all);
 Status run_verify(const Request& request, const VerifyRequest& options);
 
 Trust read_trust(const TrustRequest& given);

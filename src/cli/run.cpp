@@ -55,6 +55,11 @@ int dispatch(const std::vector<std::string>& words, bool has_urls) {
       ->capture_default_str();
   inspect->add_flag("--all", everything, "Show every member of long lists and dicts");
 
+  CLI::App* diff = add_command(app, "diff", "Show what differs between two models", request);
+  diff->get_option("file")->expected(2);
+  diff->get_option("--json")->description("Write one JSON object");
+  diff->add_flag("--all", everything, "List every change, and sum up none");
+
   AuditRequest auditing;
   CLI::App* audit =
       add_command(app, "audit", "Say what a model needs to be trusted with to load", request);
@@ -123,6 +128,7 @@ int dispatch(const std::vector<std::string>& words, bool has_urls) {
                          [&](const std::string&) { return storing.command(storing); });
   }
   if (predict->parsed()) return run_predict(predicting);
+  if (diff->parsed()) return run_diff(request, everything);
   if (everything) outline.width = SIZE_MAX;
   if (inspect->parsed()) return run_inspect(request, outline);
   if (convert->parsed()) return run_convert(request, conversion);

@@ -329,3 +329,10 @@ def test_an_impossible_tensor_is_refused_even_with_trust(cause):
     forged = adapted(torch.Tensor, "torch_tensors.tensor", dtype="float32", **IMPOSSIBLE[cause])
     with pytest.raises(firkin.CorruptFileError, match=cause):
         round_trip(forged, trust=[torch.Tensor])
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+def test_diff_measures_the_change_of_a_tensor(dtype):
+    a, b = (firkin.dumps({"w": torch.tensor([3, it], dtype=dtype)}) for it in (4, 6))
+    (change,) = firkin.diff(a, b).changes
+    assert (change.path, change.count, change.largest) == ("model['w'].data", 1, 2)

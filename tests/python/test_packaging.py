@@ -96,6 +96,7 @@ def test_the_bindings_under_the_sanitizers(tmp_path):
     names += ("code_trust", "explain", "clone", "signing", "rename", "migration", "old_models")
     names += ("pickles", "pickles_old", "pickles_refusals", "pickles_bytecode", "pickled_libraries")
     names += ("store", "store_list", "values", "predictor", "predictor_columns", "predictor_trees")
+    names += ("diff",)
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
     run(
         sys.executable,
