@@ -2,6 +2,7 @@ import atexit
 import copyreg
 import os
 import shutil
+import subprocess
 import tempfile
 
 import pytest
@@ -9,6 +10,12 @@ import pytest
 # The models here are tiny, and tests run side by side, so the libraries' own threads only contend.
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(name, "1")
+
+# The compiler's cache stays where it is, or each test that builds firkin would compile all of it.
+if shutil.which("ccache"):
+    os.environ["CCACHE_DIR"] = subprocess.check_output(
+        ["ccache", "-k", "cache_dir"], text=True
+    ).strip()
 
 # A developer's own key would sign what the tests save, and then everything would be trusted.
 os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(prefix="firkin-config-")
