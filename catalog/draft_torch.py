@@ -99,17 +99,10 @@ def draft(cls: type, catalog: dict[str, Any]) -> Iterator[str]:
             types.setdefault(f"{key_of(cls)}.{hook}", entry)
 
 
-def _is_inherited(cls: type, name: str) -> bool:
-    """An optimizer's class gets a wrapper of its base's `step` when its first instance is made."""
-    own = vars(cls)[name]
-    return hasattr(own, "hooked") and own.__qualname__ != f"{cls.__name__}.{name}"
-
-
 def _describe(cls: type, entry: dict[str, Any]) -> Iterator[str]:
     # The last base overrules the others.
     add_words(entry, "like", [key_of(base) for base in reversed(cls.__bases__) if _is_torch(base)])
-    members = (name for name in vars(cls) if not name.startswith("__"))
-    add_words(entry, "members", sorted(name for name in members if not _is_inherited(cls, name)))
+    add_words(entry, "members", sorted(name for name in vars(cls) if not name.startswith("__")))
     cached = {name for name, it in vars(cls).items() if type(it).__name__ == "lazy_property"}
     assigned = {name for name in _assigned(cls) if _is_replaceable(cls, name)}
     known = {*entry.get("data", "").split(), *entry.get("fields", {})}

@@ -1,7 +1,6 @@
 """What a model of stock classes may hold with no trust."""
 
 import copyreg
-import json
 import pathlib
 import sys
 
@@ -14,7 +13,7 @@ from torch_support import network, rows, train
 
 import firkin
 from firkin._names import Name
-from support import Reduces, adapted, needs_of, quiet
+from support import Reduces, adapted, needs_of, quiet, run_python
 
 sys.path.insert(0, str(pathlib.Path(__file__).parents[2] / "catalog"))
 import draft_torch
@@ -23,16 +22,23 @@ LINEAR = ("torch.nn.modules.linear.Linear",)
 ADAM = ("torch.optim.adam.Adam",)
 
 
-@pytest.mark.parametrize("file", draft_torch.FILES)
-def test_the_catalog_is_what_was_reviewed_for_the_installed_torch(file):
-    text = draft_torch.path_of(file).read_text()
-    catalog = json.loads(text)
-    for cls in draft_torch.stock_classes(file):
-        if draft_torch.is_excluded(cls):
-            assert draft_torch.key_of(cls) not in catalog["types"]
-        else:
-            assert list(draft_torch.draft(cls, catalog)) == []
-    assert draft_torch.to_text(catalog) == text, "run catalog/draft_torch.py, and review"
+def test_the_catalog_is_what_was_reviewed_for_the_installed_torch():
+    """In a new process, since optimizers and torch.compile patch the classes as they are used."""
+    code = """
+        import json, draft_torch
+        for file in draft_torch.FILES:
+            text = draft_torch.path_of(file).read_text()
+            catalog = json.loads(text)
+            for cls in draft_torch.stock_classes(file):
+                if draft_torch.is_excluded(cls):
+                    assert draft_torch.key_of(cls) not in catalog["types"]
+                else:
+                    remarks = list(draft_torch.draft(cls, catalog))
+                    assert remarks == [], remarks
+            assert draft_torch.to_text(catalog) == text, "run catalog/draft_torch.py, and review"
+            print(file)
+    """
+    assert run_python(code).split() == list(draft_torch.FILES)
 
 
 @pytest.mark.parametrize(
