@@ -116,6 +116,8 @@ Step Lowering::lower(const Value& estimator) {
     return step;
   } catch (const InvalidModel& error) {
     throw Refusal(estimator.id(), error.what(), true);
+  } catch (const std::out_of_range&) {
+    throw Refusal(estimator.id(), "one of its attributes has too few values", true);
   } catch (const UncheckedModel& error) {
     throw Refusal(estimator.id(), error.what(), false);
   }

@@ -82,6 +82,13 @@ def test_a_method_that_an_instance_replaces_is_not_passed_over():
         native(model)
 
 
+def test_an_attribute_that_is_too_short_is_damage():
+    model = RadiusNeighborsClassifier(outlier_label="most_frequent").fit(X, LABELS)
+    model.outlier_label_ = []
+    with pytest.raises(firkin.CorruptFileError, match="model cannot exist: one of its attributes"):
+        native(model)
+
+
 def test_a_model_within_a_dict():
     model = Ridge().fit(X, TARGET)
     data = firkin.dumps({"notes": "hello", "model": model, "other": NMF(2).fit(X)})
