@@ -9,7 +9,7 @@
 
 #include "diff/spelling.h"
 #include "graph/text.h"
-#include "models/elements.h"
+#include "migrate/bytes.h"
 
 namespace firkin::diffs {
 namespace {
@@ -76,11 +76,6 @@ std::vector<Part> parts_of(const PlainArray& array) {
   return parts;
 }
 
-struct Items : Elements {
-  using Elements::address;
-  using Elements::Elements;
-};
-
 /// How far numbers have moved. Sums are of long doubles, in which no square overflows.
 struct Distance {
   void add(double was, double now) {
@@ -98,7 +93,7 @@ struct Distance {
 
 void measure(const PlainArray& before, const PlainArray& after, const std::vector<Part>& was,
              const std::vector<Part>& now, Change& change) {
-  const Items a(before.value), b(after.value);
+  const migration::ElementBytes a(before.value), b(after.value);
   before.value.ledger().charge(a.size() * was.size() * sizeof(double));
   const auto differs = [&](std::int64_t i, std::size_t part) {
     const std::byte *first = a.address(i) + was[part].offset,

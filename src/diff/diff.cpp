@@ -6,6 +6,7 @@
 #include "firkin/migrate.h"
 #include "format/description.h"
 #include "graph/text.h"
+#include "models/budget.h"
 
 namespace firkin {
 namespace {
@@ -85,8 +86,7 @@ Diff diff(const File& first, const File& second, const DiffOptions& options) {
   const Graph &before = are_migrated ? *a.migrated : a.written,
               &after = are_migrated ? *b.migrated : b.written;
   // Each byte is looked at a few times, and a narrow element counts as a wide one.
-  std::uint64_t budget =
-      first.limits().max_bytes != 0 ? first.limits().max_bytes : std::uint64_t{16} << 30;
+  std::uint64_t budget = ledger_budget(first.limits());
   for (const Graph* graph : {&before, &after}) {
     for (NodeId id = 0; id < graph->size(); ++id) {
       if (graph->in_buffer(id))

@@ -1,18 +1,16 @@
 #include "diff/spelling.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+
+#include "graph/named_nan.h"
 
 namespace firkin::diffs {
 namespace {
 
 /// A firkin file keeps the identity of numpy's own NaN, which a pickle does not.
 bool is_nan(const Graph& graph, NodeId id) {
-  if (graph.kind(id) == Kind::Float) return std::isnan(graph.real(id));
-  if (graph.kind(id) != Kind::Global) return false;
-  const GlobalNode global(graph, id);
-  return global.name == "nan" && (global.module == "numpy" || global.module == "math");
+  return graph.kind(id) == Kind::Float ? std::isnan(graph.real(id)) : is_named_nan(graph, id);
 }
 
 std::string spell(const Graph& graph, NodeId id, Ledger& ledger, int depth) {

@@ -1,3 +1,4 @@
+#include "graph/named_nan.h"
 #include "graph/strided.h"
 #include "migrate/bytes.h"
 #include "migrate/workshop.h"
@@ -48,8 +49,7 @@ std::vector<NodeId> viewed_objects(const Graph& graph, const ArrayNode& view) {
 
 bool Part::is_number() const {
   if (kind() == Kind::Scalar) return is_numeric(dtype());
-  // NaN is saved by name where a library may test for that very object.
-  if (kind() == Kind::Global) return dotted_name() == "numpy.nan" || dotted_name() == "math.nan";
+  if (kind() == Kind::Global) return is_named_nan(graph(), id_);
   return kind() >= Kind::False && kind() <= Kind::Float;
 }
 

@@ -2,14 +2,12 @@
 
 #include "migrate/steps.h"
 #include "migrate/subclasses.h"
+#include "models/budget.h"
 
 namespace firkin::migration {
 
 Workshop::Workshop(Graph& edited, const MigrateOptions& asked, Release target)
-    : graph(edited),
-      options(asked),
-      installed(target),
-      ledger(asked.limits.max_bytes != 0 ? asked.limits.max_bytes : std::uint64_t{16} << 30) {}
+    : graph(edited), options(asked), installed(target), ledger(ledger_budget(asked.limits)) {}
 
 NodeId Workshop::text(std::string_view text) {
   if (const auto found = texts_.find(text); found != texts_.end()) return found->second;

@@ -7,6 +7,7 @@
 #include "graph/describe.h"
 #include "graph/paths.h"
 #include "graph/text.h"
+#include "models/budget.h"
 #include "policy/code_trust.h"
 #include "policy/recursion.h"
 #include "policy/schema.h"
@@ -41,8 +42,7 @@ struct Survey {
 
 /// An honest model has each of its arrays looked at once or twice.
 std::uint64_t checking_budget(const Limits& limits, const Survey& survey) {
-  const std::uint64_t stated = limits.max_bytes != 0 ? limits.max_bytes : std::uint64_t{16} << 30;
-  return std::max(stated, 4 * std::min(survey.buffer_bytes, UINT64_MAX / 4));
+  return std::max(ledger_budget(limits), 4 * std::min(survey.buffer_bytes, UINT64_MAX / 4));
 }
 
 }  // namespace

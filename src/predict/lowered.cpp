@@ -3,6 +3,7 @@
 #include "firkin/migrate.h"
 #include "firkin/select.h"
 #include "graph/paths.h"
+#include "models/budget.h"
 #include "proof/sample.h"
 
 namespace firkin {
@@ -44,8 +45,7 @@ LoweredModel::LoweredModel(const File& file, const std::string& only, bool will_
   options.limits = file.limits();
   is_beyond_known = migrate(graph, options).beyond_known;
 
-  constexpr std::uint64_t kUsualBudget = 16ULL << 30;
-  Ledger ledger(options.limits.max_bytes != 0 ? options.limits.max_bytes : kUsualBudget);
+  Ledger ledger(ledger_budget(file.limits()));
   predict::Lowering lowering;
   try {
     step = lowering.lower(Value(graph, graph.root(), ledger));

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <map>
 
+#include "graph/named_nan.h"
+#include "migrate/bytes.h"
 #include "models/elements.h"
 #include "models/table.h"
 #include "predict/reading.h"
@@ -68,11 +70,6 @@ class ElementReader {
   std::string text_;
 };
 
-struct RawElements : Elements {
-  using Elements::address;
-  using Elements::Elements;
-};
-
 void visit_range(const Value& start, const Value& stop, const Value& step, const Visit& visit) {
   const auto read = [](const Value& it) {
     return std::clamp<std::int64_t>(it.integer(), INT32_MIN, INT32_MAX);
@@ -122,7 +119,7 @@ void visit_all(const Value& value, const Visit& visit, int nesting) {
     case Kind::Float:
       return visit({Sort::Real, graph.real(value.id())});
     case Kind::Global:
-      if (global_name(value) != "numpy.nan" && global_name(value) != "math.nan") break;
+      if (!is_named_nan(graph, value.id())) break;
       return visit({Sort::Real, kNan});
     case Kind::Str:
       return visit({.kind = Sort::Text, .text = value.text()});
@@ -136,7 +133,7 @@ void visit_all(const Value& value, const Visit& visit, int nesting) {
       return visit(read(as_bytes(bytes.text()).data()));
     }
     case Kind::Array: {
-      const RawElements elements(value);
+      const migration::ElementBytes elements(value);
       value.ledger().charge(static_cast<std::uint64_t>(elements.size()) * sizeof(double));
       ElementReader read(elements.dtype(), value);
       for (std::int64_t i = 0; i < elements.size(); ++i) visit(read(elements.address(i)));
