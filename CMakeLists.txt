@@ -39,7 +39,7 @@ include(cmake/dependencies.cmake)
 include(cmake/catalog.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/src/(cli|cli/csv)/[^/]+$")
+list(FILTER core_sources EXCLUDE REGEX "/src/cli/([^/]+/)?[^/]+$")
 add_library(firkin STATIC ${core_sources} ${catalog_source})
 add_library(firkin::firkin ALIAS firkin)
 firkin_own_code(firkin)
@@ -64,7 +64,7 @@ target_include_directories(firkin_c PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(firkin_c PRIVATE firkin)
 
-# The Python module has the commands too, to run those that are given a URL.
+# The Python module has the commands too, to run those that need a URL or a library.
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(FILTER command_sources EXCLUDE REGEX "/main.cpp$")
 add_library(firkin_commands STATIC ${command_sources})
@@ -83,6 +83,7 @@ endif()
 if(FIRKIN_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(fuzz)
   # Listed so that the linter can compile them. The tests build them against an installed copy.
   foreach(example gatekeeper predict)
     add_executable(${example} EXCLUDE_FROM_ALL examples/cpp/${example}.cpp)

@@ -2,6 +2,7 @@
 
 #include "cli/run.h"
 #include "modules.h"
+#include "python_model.h"
 #include "remote.h"
 
 namespace firkin {
@@ -23,7 +24,7 @@ class UploadSink final : public Sink {
   PythonUpload upload_;
 };
 
-class PythonUrls final : public cli::Urls {
+class PythonHost final : public cli::Host {
  public:
   std::shared_ptr<Source> open(const std::string& url) const override {
     const nb::gil_scoped_acquire gil;
@@ -38,6 +39,10 @@ class PythonUrls final : public cli::Urls {
   std::shared_ptr<Storage> storage(const std::string& url) const override {
     const nb::gil_scoped_acquire gil;
     return storage_over(remote("firkin._remote.storage", "Objects", url));
+  }
+
+  std::unique_ptr<csv::Model> load(const std::vector<std::string>& arguments) const override {
+    return load_python_model(arguments);
   }
 
   std::string explain(const std::exception& error) const override {
@@ -56,8 +61,8 @@ void bind_commands(nb::module_& module) {
     std::vector<std::string> words;
     words.reserve(given.size());
     for (const nb::bytes& word : given) words.emplace_back(bytes_of(word));
-    const PythonUrls urls;
-    return without_gil([&] { return cli::run(words, &urls); });
+    const PythonHost host;
+    return without_gil([&] { return cli::run(words, &host); });
   });
 }
 

@@ -6,6 +6,7 @@
 #include "firkin/store.h"
 #include "graph/text.h"
 #include "python.h"
+#include "system/sandbox.h"
 
 namespace firkin {
 namespace {
@@ -41,6 +42,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     set_error("IncompatibleError", error.what());
   } catch (const NotFoundError& error) {
     set_error("NotFoundError", error.what());
+  } catch (const SandboxError& error) {
+    set_error("SandboxError", error.what());
   } catch (const Error& error) {
     set_error("Error", error.what());
   } catch (const IoError& error) {

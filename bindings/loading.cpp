@@ -146,6 +146,7 @@ void bind_loading(nb::module_& module) {
           },
           nb::call_guard<nb::gil_scoped_release>())
       .def_prop_ro("has_sample", &File::has_sample)
+      .def_prop_ro("limits", [](const File& file) { return file.limits(); })
       .def("reopened", &File::reopened)
       .def("check", [](const File& file) { without_gil([&] { return verify(file, {}); }); })
       .def("audit", audit_file)

@@ -87,4 +87,5 @@ NB_MODULE(_core, module) {
   bind_store(module);
   bind_predictor(module);
   bind_diff(module);
+  bind_sharing(module);
 }

@@ -8,6 +8,7 @@ namespace firkin {
 void bind_checkpoints(nb::module_& module);
 void bind_commands(nb::module_& module);
 void bind_diff(nb::module_& module);
+void bind_sharing(nb::module_& module);
 void bind_loading(nb::module_& module);
 void bind_predictor(nb::module_& module);
 void bind_proof(nb::module_& module);

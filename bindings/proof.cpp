@@ -117,6 +117,10 @@ void bind_proof(nb::module_& module) {
     const Plan plan = without_gil([&] { return judge_sample(file.read_sample(), file.limits()); });
     return Builder(plan, loading).build();
   });
+  module.def("read_plain", [](const File& file, nb::handle loading) {
+    const Plan plan = without_gil([&] { return judge_sample(file.read_graph(), file.limits()); });
+    return Builder(plan, loading).build();
+  });
   module.def("recorded_versions", [](const File& file) {
     return recorded_versions(without_gil([&] { return file.read_description(); }));
   });

@@ -7,7 +7,7 @@ set(catalog_texts "")
 foreach(path ${catalog_files})
   get_filename_component(library ${path} NAME_WE)
   file(READ ${path} text)
-  string(APPEND catalog_texts "      {\"${library}\", R\"json(${text})json\"},\n")
+  string(APPEND catalog_texts "      {\"${library}\", R\"json(${text})json\"sv},\n")
 endforeach()
 
 set(catalog_source ${PROJECT_BINARY_DIR}/generated/catalog_texts.cpp)

@@ -11,6 +11,18 @@ import pytest
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(name, "1")
 
+# No library may report on a test, or look for anything beyond this machine.
+os.environ.update(
+    ORT_DISABLE_TELEMETRY="1",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    MLFLOW_MODEL_CATALOG_URI="",
+    DO_NOT_TRACK="1",
+    SE_AVOID_STATS="true",
+    SE_OFFLINE="true",
+    UV_PYTHON_DOWNLOADS="never",
+    AWS_EC2_METADATA_DISABLED="true",
+)
+
 # The compiler's cache stays where it is, or each test that builds firkin would compile all of it.
 if shutil.which("ccache"):
     os.environ["CCACHE_DIR"] = subprocess.check_output(

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "firkin/compression.h"
 #include "firkin/error.h"
@@ -50,14 +51,14 @@ class SignatureError : public CorruptFileError {
 /// An open firkin file. Opening checks its header and index; every other byte is checked when it
 /// is first read. Members throw CorruptFileError, LimitError or IncompatibleError.
 ///
-/// A pickle, joblib or torch.save file is told by content, and read, with none of it run, into the
-/// graph and description that a firkin file of the same model would have.
+/// A pickle, joblib, torch.save or safetensors file is told by content, and read, with none of it
+/// run, into the graph and description that a firkin file of the same model would have.
 class File {
  public:
   explicit File(std::shared_ptr<Source> source, ReadOptions options = {});
 
   std::uint64_t size() const;
-  /// 0 for a pickle, joblib or torch.save file.
+  /// 0 for a file of another format.
   std::uint32_t format_version() const;
   const Limits& limits() const;
 
@@ -90,6 +91,15 @@ class File {
   /// Like `reopened`, but every read gives bytes that `key` signed, or throws SignatureError.
   File authenticated(const PublicKey& key) const;
 
+  /// Bytes of the file that serve one purpose, such as "the graph" or "decision trees".
+  struct Part {
+    std::string purpose;
+    std::uint64_t stored_bytes = 0;
+    std::uint64_t decoded_bytes = 0;
+  };
+  /// Where the bytes go. They add up to `size`. Empty for a file of another format.
+  std::vector<Part> parts() const;
+
   bool has_sample() const;
   /// The well-formed graph that was given to `encode_sample`. The file must have one.
   Graph read_sample() const;
@@ -97,7 +107,7 @@ class File {
  private:
   // Exactly one of these is set.
   std::shared_ptr<class SectionReader> sections_;
-  std::shared_ptr<class PickleFile> pickle_;
+  std::shared_ptr<class ImportedFile> imported_;
 };
 
 }  // namespace firkin

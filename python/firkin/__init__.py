@@ -24,6 +24,7 @@ from firkin._errors import (
     LimitError,
     NotFoundError,
     PredictionMismatchError,
+    SandboxError,
     StorageError,
     UnsavableError,
     UnsupportedError,
@@ -32,7 +33,10 @@ from firkin._errors import (
 from firkin._explain import explain
 from firkin._findings import Finding, Report
 from firkin._migration import MigrationWarning
+from firkin._onnx import OnnxExport, to_onnx
 from firkin._predictor import Predictor
+from firkin._provenance.fingerprint import fingerprint
+from firkin._provenance.training import Provenance, RedactedWarning
 from firkin._registry import register
 from firkin._reports import Audit, Inspection, Need
 from firkin._signing import UnsignedWarning
@@ -40,7 +44,7 @@ from firkin._store import Store
 from firkin._store_reports import Collection, Damage, StoreCheck, StoredVersion
 from firkin._transport import clone
 from firkin._values import assign, freeze, values
-from firkin._verification import Comparison, UncheckedWarning, Verification
+from firkin._verification import Comparison, Sandbox, UncheckedWarning, Verification
 
 __all__ = [
     "AssignmentError",
@@ -65,9 +69,14 @@ __all__ = [
     "MigrationWarning",
     "Need",
     "NotFoundError",
+    "OnnxExport",
     "PredictionMismatchError",
     "Predictor",
+    "Provenance",
+    "RedactedWarning",
     "Report",
+    "Sandbox",
+    "SandboxError",
     "StorageError",
     "Store",
     "StoreCheck",
@@ -86,11 +95,13 @@ __all__ = [
     "dump",
     "dumps",
     "explain",
+    "fingerprint",
     "freeze",
     "inspect",
     "load",
     "loads",
     "register",
+    "to_onnx",
     "values",
     "verify",
 ]
@@ -98,6 +109,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """These need no import of their own, and cost nothing until they are used."""
-    if name not in ("keras", "parallel"):
+    if name not in ("keras", "mlflow", "openml", "parallel"):
         raise AttributeError(f"module 'firkin' has no attribute {name!r}")
     return import_module(f"firkin.{name}")

@@ -1,5 +1,6 @@
 """The public functions that save, load and look at a model."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -9,13 +10,14 @@ from firkin._files import Readable, StorageOptions, Writable
 from firkin._findings import Report
 from firkin._options import Compress
 from firkin._preparing import prepare
+from firkin._provenance.training import Provenance
 from firkin._reading import Verify
 from firkin._rename import Rename
 from firkin._reports import Audit, Inspection
 from firkin._saving import Exclude
 from firkin._signing import Sign
 from firkin._trust import Trust
-from firkin._verification import Verification
+from firkin._verification import Sandbox, Verification
 
 
 def dump(
@@ -24,6 +26,7 @@ def dump(
     *,
     sample: object = None,
     metadata: Mapping[str, Any] | None = None,
+    provenance: Provenance | None = None,
     compress: Compress = "auto",
     exclude: Exclude = (),
     sign: Sign = None,
@@ -38,7 +41,8 @@ def dump(
         file: A path, an fsspec URL, or a file object that is open for writing bytes.
         sample: Rows that the model accepts. A few are stored with its outputs, for `load` and
             `verify` to check. None makes rows up where that is possible, and False stores none.
-        metadata: JSON values to keep with the model, such as scores or a reference to its data.
+        metadata: JSON values to keep with the model, such as its purpose or its owner.
+        provenance: What to record of its training: the script, the commit, the data and scores.
         compress: "auto", "none" or "max". All are lossless. joblib's spellings work too.
         exclude: What to save as None: paths such as "callbacks[*].batches", and classes.
         sign: None signs with your key, if you have one and the model is yours. False never signs.
@@ -49,7 +53,7 @@ def dump(
         UnsavableError: Something in `obj` cannot be saved. The message lists all of it.
     """
     with _files.naming(file, "save"), _files.writing(file, storage_options) as target:
-        prepared = prepare(obj, sample, metadata, compress, exclude, sign)
+        prepared = prepare(obj, sample, metadata, compress, exclude, sign, provenance)
         prepared.write(target)
     prepared.warn(stacklevel=2)
     return prepared.report
@@ -60,12 +64,13 @@ def dumps(
     *,
     sample: object = None,
     metadata: Mapping[str, Any] | None = None,
+    provenance: Provenance | None = None,
     compress: Compress = "auto",
     exclude: Exclude = (),
     sign: Sign = None,
 ) -> bytes:
     """Return the bytes that `dump` would write."""
-    prepared = prepare(obj, sample, metadata, compress, exclude, sign)
+    prepared = prepare(obj, sample, metadata, compress, exclude, sign, provenance)
     data = prepared.write(None)
     prepared.warn(stacklevel=2)
     assert data is not None
@@ -140,17 +145,20 @@ def verify(
     file: Readable,
     trust: Trust = (),
     *,
+    sandbox: bool | Sandbox = False,
     rename: Rename = None,
     limits: Limits | None = None,
     storage_options: StorageOptions = None,
 ) -> Verification:
     """Check every byte of a file, and say whether its model gives the outputs stored with it.
 
-    If there are sample rows, the model is loaded, and this raises what `load` would.
+    If there are sample rows, the model is loaded, and this raises what `load` would. With
+    `sandbox`, it is loaded with all that it needs, but in a process that bubblewrap confines; then
+    a model that fails there is "unchecked", and a sandbox that fails raises `SandboxError`.
     """
     grants = _trust.parse(trust, rename)
     with _files.naming(file, "verify"):
-        return _reading.verify(_files.open_file(file, limits, storage_options), grants)
+        return _reading.verify(_files.open_file(file, limits, storage_options), grants, sandbox)
 
 
 def audit(
@@ -177,4 +185,6 @@ def inspect(
 ) -> Inspection:
     """Read a model's metadata, environment and structure. Imports nothing and reads no arrays."""
     with _files.naming(file, "inspect"):
-        return _reading.inspect(_files.open_file(file, limits, storage_options))
+        opened = _files.open_file(file, limits, storage_options)
+        reopen = _files.reopener(file, opened, storage_options)
+        return _reading.inspect(opened, os.path.basename(_files.shown(file)), reopen)

@@ -19,7 +19,11 @@ _DISTRIBUTIONS = {
     **{name: name for name in ("numpy", "scipy", "pandas", "pyarrow", "xgboost", "lightgbm")},
 }
 _MODULES = {distribution: module for module, distribution in _DISTRIBUTIONS.items()}
-_RUNNING = {"python": sys.version.split()[0], "firkin": _core.version}
+RUNNING = {
+    "python": sys.version.split()[0],
+    "platform": f"{sys.platform}-{os.uname().machine}",
+    "firkin": _core.version,
+}
 _MAX_DEPTH = 100
 
 
@@ -29,18 +33,22 @@ def metadata_text(metadata: Mapping[str, Any] | None) -> bytes:
     return _to_json(_plain(metadata, "metadata", 0)) if metadata else b"{}"
 
 
-def writer(metadata: Mapping[str, Any] | None) -> Callable[[set[str]], bytes]:
-    """Check `metadata`, and return what describes a model that uses the given top-level modules."""
+def writer(
+    metadata: Mapping[str, Any] | None, provenance: Mapping[str, Any]
+) -> Callable[[set[str], set[str]], bytes]:
+    """Check `metadata`, and return what describes a model.
+
+    That takes the top-level modules that the model uses, and those that its sample rows do.
+    """
     text = metadata_text(metadata)
-    return lambda modules: (
-        b'{"environment":%b,"metadata":%b}'
-        % (
-            _environment(
-                frozenset((module, _declared(module)) for module in _with_backend(modules))
-            ),
-            text,
-        )
-    )
+    more = b',"provenance":' + _to_json(provenance) if provenance else b""
+
+    def describe(modules: set[str], for_rows: set[str]) -> bytes:
+        versions = frozenset((module, _declared(module)) for module in _with_backend(modules))
+        members = _environment(versions, frozenset(for_rows))
+        return b'{"environment":{%b%b},"metadata":%b}' % (members, more, text)
+
+    return describe
 
 
 def _with_backend(modules: set[str]) -> set[str]:
@@ -88,11 +96,13 @@ def _recorded(file: _core.File) -> Mapping[str, str]:
 
 
 def _version_of(name: str) -> str | None:
-    if name in _RUNNING:
-        return _RUNNING[name]
+    if name in ("python", "firkin"):
+        return RUNNING[name]
     # What is running counts, even if another version has been installed since it was imported.
     declared = _declared(_MODULES.get(name, name))
-    return declared if declared and name in _MODULES else _installed(name) or declared
+    if declared and name in _MODULES:
+        return declared
+    return next(iter(_provided(name).values()), declared)
 
 
 def _declared(module: str) -> str | None:
@@ -101,58 +111,43 @@ def _declared(module: str) -> str | None:
 
 
 @functools.lru_cache(maxsize=256)
-def _environment(modules: frozenset[tuple[str, str | None]]) -> bytes:
+def _environment(modules: frozenset[tuple[str, str | None]], for_rows: frozenset[str]) -> bytes:
+    """Its members, without their braces."""
+    from firkin._provenance import installed
+
     packages = {}
     for module, declared in modules:
-        if module not in sys.stdlib_module_names and module != "__main__":
+        if _is_package(module):
             packages.update(_versions_behind(module, declared))
-    return _to_json(
-        {
-            "python": _RUNNING["python"],
-            "platform": f"{sys.platform}-{os.uname().machine}",
-            "firkin": _core.version,
-            "packages": dict(sorted(packages.items())),
-        }
+    used = {module for module, _ in modules} | for_rows
+    needed = installed.needed_by(
+        it for it in used - {"firkin"} if _is_package(it) and is_installed(it)
     )
+    return _to_json({**RUNNING, "packages": dict(sorted(packages.items())), **needed})[1:-1]
+
+
+def _is_package(module: str) -> bool:
+    return module not in sys.stdlib_module_names and module != "__main__"
 
 
 @functools.cache
 def _versions_behind(module: str, declared: str | None) -> dict[str, str]:
     if module in _DISTRIBUTIONS and declared:
         return {_DISTRIBUTIONS[module]: declared}
-    if module == "firkin" or not is_installed(module):
-        return {module: declared} if declared else {}
-    if version := _distribution_version(module):
-        return {module: version}
-    found = {
-        name: own for name in _providers().get(module, ()) if (own := _distribution_version(name))
-    }
+    found = _provided(module) if module != "firkin" and is_installed(module) else {}
     return found or ({module: declared} if declared else {})
 
 
-@functools.cache
-def _providers() -> Mapping[str, list[str]]:
-    """This reads the file list of every package, which takes seconds, so it is the last resort."""
-    import importlib.metadata
-
-    return importlib.metadata.packages_distributions()
-
-
 @functools.lru_cache(maxsize=256)
-def _installed(distribution: str) -> str | None:
-    if version := _distribution_version(distribution):
-        return version
-    # A CPU build such as xgboost-cpu provides the module of its full namesake.
-    return next(filter(None, map(_distribution_version, _providers().get(distribution, ()))), None)
+def _provided(module: str) -> dict[str, str]:
+    """The versions of the distributions behind a module, or of the one with that name."""
+    from firkin._provenance import installed
 
-
-def _distribution_version(distribution: str) -> str | None:
-    import importlib.metadata
-
-    try:
-        return importlib.metadata.version(distribution)
-    except (importlib.metadata.PackageNotFoundError, ValueError):
-        return None
+    return {
+        name: found.version
+        for name in installed.behind(module)
+        if (found := installed.distribution(name))
+    }
 
 
 def _to_json(value: object) -> bytes:

@@ -51,7 +51,7 @@ class IncompatibleError(Error):
 
 
 class UnsupportedError(IncompatibleError):
-    """The model has a step that a `Predictor` cannot run. The message gives its path."""
+    """The model has a step that a `Predictor` cannot run, or that ONNX cannot express."""
 
     __module__ = "firkin"
 
@@ -67,7 +67,7 @@ class InputError(Error, ValueError):
 
 
 class PredictionMismatchError(Error):
-    """A loaded model does not give the answers that it gave when it was saved."""
+    """A loaded or exported model does not give the answers that it gave before."""
 
     __module__ = "firkin"
     verification: "Verification | None" = None
@@ -86,6 +86,12 @@ class NotFoundError(Error, KeyError):
 
 class StorageError(Error, OSError):
     """The storage behind a URL failed again and again, or cannot do what is needed of it."""
+
+    __module__ = "firkin"
+
+
+class SandboxError(Error):
+    """There is no working sandbox, so nothing was run."""
 
     __module__ = "firkin"
 

@@ -1,10 +1,11 @@
 """Turns the caller's paths, URLs and file objects into what the core reads and writes."""
 
 import contextlib
+import functools
 import io
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import TracebackType
 from typing import Any, Protocol, TypeAlias
 
@@ -73,6 +74,17 @@ def open_file(
 ) -> File:
     limits = checked_limits(limits)
     return File.open(open_source(file, options), limits, mapped)
+
+
+def reopener(file: Readable, opened: File, options: StorageOptions) -> Callable[[], File]:
+    """For later use. A path is opened again then, so that no descriptor is held until then."""
+    if _is_content(file) or not isinstance(file, _PATH_TYPES):
+        return opened.reopened
+    if not url_of(file, options):
+        file = os.path.abspath(encoded(file))
+        if not os.path.isfile(file):
+            return opened.reopened
+    return functools.partial(open_file, file, opened.limits, options)
 
 
 def open_bytes(data: bytes | bytearray | memoryview, limits: Limits | None) -> File:

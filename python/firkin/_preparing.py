@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from firkin import _core, _description, _findings, _options, _signing
 from firkin._findings import Report
 from firkin._options import Compress
+from firkin._provenance import training
 from firkin._saving import Exclude, Saving
 from firkin._signing import Sign
 
@@ -39,17 +40,20 @@ def prepare(
     compress: Compress,
     exclude: Exclude,
     sign: Sign,
+    provenance: training.Provenance | None = None,
 ) -> Prepared:
-    compression, describe = _options.compression(compress), _description.writer(metadata)
+    compression = _options.compression(compress)
+    describe = _description.writer(metadata, training.recorded(provenance))
     key, why_unsigned = _signing.key_given(sign), ""
     saving = Saving(exclude)
     capture, report = _findings.capture_whole(obj, saving)
     packages, borrowed = capture.packages, saving.holds_borrowed_code
-    rows = b""
+    rows, for_rows = b"", set[str]()
     if sample is not False and (sample is not None or packages & _MODEL_LIBRARIES):
         from firkin._proof.recording import record
 
-        rows = record(sample, capture, borrowed)
+        rows, for_rows = record(sample, capture, borrowed)
     if sign is None:
         key, why_unsigned = _signing.automatic_key(capture, borrowed)
-    return Prepared(capture, compression, describe(packages), rows, key, report, why_unsigned)
+    description = describe(packages, for_rows)
+    return Prepared(capture, compression, description, rows, key, report, why_unsigned)

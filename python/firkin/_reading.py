@@ -1,15 +1,17 @@
 """What is done with an open file. A load admits it, builds the model, and replays its sample."""
 
+import functools
 import json
 import warnings
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from firkin import _core, _description, _migration
+from firkin import _core, _description, _files, _migration, _trust
 from firkin._errors import IncompatibleError, PredictionMismatchError, UntrustedError
 from firkin._loading import Loading
-from firkin._reports import Audit, Inspection, Need
+from firkin._reports import Audit, Inspection, Need, Page
 from firkin._trust import Grants
-from firkin._verification import UncheckedWarning, Verification
+from firkin._verification import Sandbox, UncheckedWarning, Verification
 
 Verify: TypeAlias = Literal["auto"] | bool
 
@@ -57,10 +59,33 @@ def load(file: _core.File, grants: Grants, verify: Verify, only: str | None, map
     return built.model
 
 
-def verify(file: _core.File, grants: Grants) -> Verification:
+def load_with_rows(
+    file: _files.Readable,
+    trust: _trust.Trust,
+    only: str,
+    limits: _core.Limits | None,
+    options: _files.StorageOptions,
+    verify: bool = True,
+) -> tuple[Any, Any]:
+    """A model, and the rows that are stored for it or None."""
+    from firkin._proof.replay import rows_for
+
+    with _files.naming(file, "load"):
+        opened = _files.open_file(file, limits, options)
+        model = load(opened, _trust.parse(trust), verify and "auto", only, False)
+        return model, rows_for(opened, only) if opened.has_sample else None
+
+
+def verify(file: _core.File, grants: Grants, sandbox: bool | Sandbox) -> Verification:
+    if sandbox and grants.renames:
+        raise ValueError("rename is not for a sandbox, which runs the file's own code")
     file.check()
     if not file.has_sample:
         return _NO_ROWS
+    if sandbox:
+        from firkin._proof.sandbox import verify as verify_confined
+
+        return verify_confined(file, sandbox if isinstance(sandbox, Sandbox) else Sandbox())
     return _replay(_build(file, grants, "", will_replay=True).load.reopened(), grants, "")
 
 
@@ -71,9 +96,10 @@ def audit(file: _core.File, grants: Grants, ignore_signature: bool) -> Audit:
     return Audit(findings, code, text, signature.signer or None, signature.status)
 
 
-def inspect(file: _core.File) -> Inspection:
+def inspect(file: _core.File, title: str, reopen: Callable[[], _core.File]) -> Inspection:
     found = file.inspect()
     description = json.loads(found.description)
+    provenance = description["environment"].pop("provenance", None)
     return Inspection(
         metadata=description["metadata"],
         environment=description["environment"],
@@ -85,7 +111,9 @@ def inspect(file: _core.File) -> Inspection:
         has_sample=found.has_sample,
         signer=found.signature.signer or None,
         signature=found.signature.status,
+        provenance=provenance if isinstance(provenance, dict) else {},
         _text=found.text(),
+        _page=Page(title, reopen),
     )
 
 
@@ -111,13 +139,15 @@ def _build(
         raise
 
 
+def copy_of(file: _core.File, grants: Grants, path: str) -> Any:
+    """The part at `path`, made only to be called with the file's rows."""
+    return _build(file.reopened(), grants, path, will_replay=True, as_copy=True).model
+
+
 def _replay(file: _core.File, grants: Grants, only: str) -> Verification:
     from firkin._proof.replay import replay
 
-    def build(path: str) -> Any:
-        return _build(file.reopened(), grants, path, will_replay=True, as_copy=True).model
-
-    return replay(file, build, only)
+    return replay(file, functools.partial(copy_of, file, grants), only)
 
 
 def _mismatch(file: _core.File, found: Verification) -> PredictionMismatchError:

@@ -1,7 +1,11 @@
 """What `audit` and `inspect` return."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
+
+from firkin import _core, _files
+from firkin._errors import Error
 
 SignatureStatus: TypeAlias = Literal["unsigned", "broken", "stranger", "trusted", "own"]
 
@@ -48,6 +52,24 @@ class Audit:
         return f"Not safe to load without trust. {self._text}"
 
 
+class Page:
+    """Makes an inspection's page on demand. A copy that is sent elsewhere has no file."""
+
+    def __init__(self, title: str = "", reopen: Callable[[], _core.File] | None = None) -> None:
+        self._title, self._reopen = title, reopen
+
+    def __call__(self) -> str:
+        if self._reopen is None:
+            raise Error(
+                "this inspection is a copy, with no file behind it. Inspect the file again."
+            )
+        with _files.naming(self._title, "inspect"):
+            return _core.model_page(self._reopen(), self._title)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Page, ()
+
+
 @dataclass(frozen=True, repr=False)
 class Inspection:
     """What a file says about itself."""
@@ -55,7 +77,7 @@ class Inspection:
     metadata: dict[str, Any]
     """What was given to `dump`."""
     environment: dict[str, Any]
-    """The versions of "python" and "firkin", the "platform", and the versions of "packages"."""
+    """The versions of "python", "firkin" and "packages", and all "requirements" of those."""
     tree: str
     """The model's structure, as indented text."""
     names: tuple[str, ...]
@@ -69,6 +91,20 @@ class Inspection:
     signer: str | None = None
     """The public key that signed the file. Only `audit` also holds the arrays to the signature."""
     signature: SignatureStatus = "unsigned"
+    provenance: dict[str, Any] = field(default_factory=dict)
+    """Any of "script", "git", "data" and "scores", as `Provenance` asked for them."""
+    _page: Page = field(default_factory=Page, compare=False)
+
+    def html(self) -> str:
+        """One self-contained page on the model. This reads the whole file, and runs none of it."""
+        return self._page()
 
     def __repr__(self) -> str:
         return self._text
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        # A frame keeps its styles apart from the notebook's, and its sandbox lets nothing run.
+        style = "width:100%;height:42rem;border:1px solid #8884;resize:vertical"
+        return f'<iframe sandbox="" style="{style}" srcdoc="{escape(self.html())}"></iframe>'

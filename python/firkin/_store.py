@@ -16,6 +16,7 @@ from firkin._errors import Error
 from firkin._files import PathLike, Readable, StorageOptions, Writable
 from firkin._options import Compress
 from firkin._preparing import prepare
+from firkin._provenance.training import Provenance
 from firkin._reading import Verify
 from firkin._rename import Rename
 from firkin._reports import Audit, Inspection
@@ -23,7 +24,7 @@ from firkin._saving import Exclude, MayHoldSecrets
 from firkin._signing import Sign
 from firkin._store_reports import Collection, Damage, StoreCheck, StoredVersion, version_from
 from firkin._trust import Trust
-from firkin._verification import Verification
+from firkin._verification import Sandbox, Verification
 
 _Address: TypeAlias = tuple[str, StorageOptions]
 _MODEL_SUFFIXES = (".firkin", ".pkl", ".pickle", ".joblib", ".pt", ".pth")
@@ -58,6 +59,7 @@ class Store(MayHoldSecrets):
         *,
         metrics: Mapping[str, Any] | None = None,
         sample: object = None,
+        provenance: Provenance | None = None,
         compress: Compress = "auto",
         exclude: Exclude = (),
         sign: Sign = None,
@@ -68,12 +70,14 @@ class Store(MayHoldSecrets):
         A `Path` or an open binary file stands for the model in it, as for `put_file`.
         """
         if isinstance(obj, os.PathLike | io.BufferedReader):
-            if sample is not None or exclude or sign is not None:
-                raise ValueError("sample, exclude and sign are for an object, and not for a file")
+            if sample is not None or provenance or exclude or sign is not None:
+                raise ValueError(
+                    "sample, provenance, exclude and sign are for an object, not a file"
+                )
             return self.put_file(name, obj, metadata, metrics=metrics, compress=compress)
         name, metadata = queries.text("name", name), _with_metrics(metadata, metrics)
         with self._naming("save"):
-            saved = prepare(obj, sample, metadata, compress, exclude, sign)
+            saved = prepare(obj, sample, metadata, compress, exclude, sign, provenance)
             version = self._native.put(
                 name, saved.capture, saved.compression, saved.description, saved.rows, saved.key
             )
@@ -137,7 +141,8 @@ class Store(MayHoldSecrets):
     ) -> Inspection:
         """As `firkin.inspect`."""
         with self._naming("inspect", name, version):
-            return _reading.inspect(self._open(name, version, limits))
+            opened = self._open(name, version, limits)
+            return _reading.inspect(opened, name, opened.reopened)
 
     def audit(
         self,
@@ -160,13 +165,14 @@ class Store(MayHoldSecrets):
         version: int | None = None,
         trust: Trust = (),
         *,
+        sandbox: bool | Sandbox = False,
         rename: Rename = None,
         limits: Limits | None = None,
     ) -> Verification:
         """As `firkin.verify`."""
         grants = _trust.parse(trust, rename)
         with self._naming("verify", name, version):
-            return _reading.verify(self._open(name, version, limits), grants)
+            return _reading.verify(self._open(name, version, limits), grants, sandbox)
 
     def info(self, name: str, version: int | None = None) -> StoredVersion:
         """What `list` says of one version, by default the newest."""

@@ -52,6 +52,21 @@ class Verification:
         return [each for each in self.comparisons if each.status == self.status]
 
 
+@dataclass(frozen=True)
+class Sandbox:
+    """The limits of `verify(file, sandbox=...)`."""
+
+    __module__ = "firkin"
+
+    seconds: float = 120
+    memory_bytes: int = 8 << 30
+    """Of address space, which libraries reserve well beyond what they use."""
+
+    def __post_init__(self) -> None:
+        if not (0 < self.seconds < 1e9 and 64 << 20 <= self.memory_bytes < 1 << 63):
+            raise ValueError("a sandbox needs some seconds, and at least 64 MiB of memory")
+
+
 class UncheckedWarning(UserWarning):
     """A model's predictions were to be checked as it was loaded, and could not be."""
 

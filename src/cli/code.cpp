@@ -7,8 +7,9 @@
 #include "cli/commands.h"
 #include "firkin/code_listing.h"
 #include "firkin/error.h"
-#include "graph/byte_io.h"
+#include "format/description.h"
 #include "graph/text.h"
+#include "report/provenance.h"
 
 namespace firkin::cli {
 namespace {
@@ -48,6 +49,17 @@ void extract(const CodeListing& listing, const fs::path& folder) {
 }
 
 }  // namespace
+
+Status run_script(const Request& request) {
+  return for_each_file(request, [&](const std::string& path) {
+    auto description = parse_description(open_file(path, request.limits).read_description());
+    const std::string script = Provenance(description["environment"]["provenance"]).script;
+    if (script.empty()) fmt::print(stderr, "{} holds no script.\n", shown_place(path));
+    const nlohmann::json report{{"file", shown_place(path)}, {"script", script}};
+    fmt::print("{}", request.json ? report.dump(-1, ' ', true) + "\n" : script);
+    return kFine;
+  });
+}
 
 Status run_code(const Request& request, const std::string& folder) {
   if (!folder.empty() && request.files.size() > 1) throw Error("--extract takes one model file");

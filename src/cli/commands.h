@@ -34,9 +34,27 @@ struct VerifyRequest {
   TrustRequest trust;
   bool no_replay = false;
   bool in_python = false;
+  bool sandbox = false;
+  /// Of the sandbox. 0 stands for the default.
+  double seconds = 0;
+  std::uint64_t memory_bytes = 0;
 };
 
-Status run_inspect(const Request& request, const OutlineOptions& outline);
+struct InspectRequest {
+  OutlineOptions outline;
+  bool html = false;
+  std::string output = "-";
+};
+
+struct EnvRequest {
+  std::string format = "requirements";
+  bool check = false;
+};
+
+Status run_inspect(const Request& request, const InspectRequest& options);
+Status run_env(const Request& request, const EnvRequest& options);
+/// Prints the training script.
+Status run_script(const Request& request);
 Status run_audit(const Request& request, const AuditRequest& audit);
 /// Prints the stored code, or writes it into `folder` if that is not empty.
 Status run_code(const Request& request, const std::string& folder);

@@ -40,19 +40,6 @@ class Comparison final : public Sink {
   bool same_ = true;
 };
 
-/// Those who may not read the input may not read the output either.
-std::unique_ptr<Sink> create_like(const fs::path& input, const fs::path& output) {
-  std::error_code error;
-  if (output.has_parent_path()) fs::create_directories(output.parent_path(), error);
-  if (error) throw IoError(error.value(), output.parent_path());
-  const auto allowed = static_cast<mode_t>(fs::status(input, error).permissions());
-  const auto restore = [](const mode_t* mask) { umask(*mask); };
-  const mode_t before = umask(077);
-  const std::unique_ptr<const mode_t, decltype(restore)> guard(&before, restore);
-  umask(before | (~allowed & 077));
-  return Sink::create(output);
-}
-
 class Converter {
  public:
   Converter(const Request& request, const ConvertRequest& convert)
@@ -73,7 +60,9 @@ class Converter {
     }
     std::fflush(stdout);
     if (converted_ + failed_ == 0) {
-      fmt::print(stderr, "firkin: there is no pickle, joblib or torch.save file to convert.\n");
+      fmt::print(
+          stderr,
+          "firkin: there is no pickle, joblib, torch.save or safetensors file to convert.\n");
       return kUnusable;
     }
     if (conversions.size() > 1) {
@@ -146,7 +135,27 @@ class Converter {
 
 }  // namespace
 
-Status run_convert(const Request& request, const ConvertRequest& convert) {
+std::unique_ptr<Sink> create_like(const fs::path& input, const fs::path& output) {
+  std::error_code error;
+  if (output.has_parent_path()) fs::create_directories(output.parent_path(), error);
+  if (error) throw IoError(error.value(), output.parent_path());
+  const auto allowed = static_cast<mode_t>(fs::status(input, error).permissions());
+  const auto restore = [](const mode_t* mask) { umask(*mask); };
+  const mode_t before = umask(077);
+  const std::unique_ptr<const mode_t, decltype(restore)> guard(&before, restore);
+  umask(before | (~allowed & 077));
+  return Sink::create(output);
+}
+
+Status run_convert(const Request& request, ConvertRequest convert) {
+  // A second file that exists is an input, as when a shell's pattern gives two.
+  const bool names_output = request.files.size() == 2 && !fs::exists(request.files[1]);
+  const fs::path output =
+      convert.output.empty() && names_output ? request.files[1] : convert.output;
+  if (convert.to.empty() && (output.extension() == ".onnx" || output.extension() == ".safetensors"))
+    convert.to = output.extension().native().substr(1);
+  if (!convert.to.empty() && convert.to != "firkin") return run_export(request, convert);
+  if (!convert.only.empty()) throw Error("--only goes with --to onnx or --to safetensors.");
   return Converter(request, convert).run();
 }
 

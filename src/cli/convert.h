@@ -11,9 +11,19 @@ struct ConvertRequest {
   std::string output;
   bool force = false;
   Compression compression = Compression::Auto;
+  /// "firkin", "onnx" or "safetensors". If it is empty, the output's name decides.
+  std::string to;
+  std::string only;
+  TrustRequest trust;
 };
 
-Status run_convert(const Request& request, const ConvertRequest& convert);
+Status run_convert(const Request& request, ConvertRequest convert);
+/// To a format other than firkin's.
+Status run_export(const Request& request, const ConvertRequest& convert);
+
+/// Those who may not read the input may not read the output either.
+std::unique_ptr<Sink> create_like(const std::filesystem::path& input,
+                                  const std::filesystem::path& output);
 
 struct Conversion {
   std::filesystem::path input;

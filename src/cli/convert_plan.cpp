@@ -16,8 +16,9 @@ namespace fs = std::filesystem;
 
 constexpr auto kCompressed =
     std::to_array<std::string_view>({".bz2", ".gz", ".lz4", ".lzma", ".xz", ".z", ".zst"});
-constexpr auto kPickled = std::to_array<std::string_view>(
-    {".ckpt", ".dill", ".jbl", ".joblib", ".p", ".pck", ".pickle", ".pkl", ".pt", ".pth", ".sav"});
+constexpr auto kPickled =
+    std::to_array<std::string_view>({".ckpt", ".dill", ".jbl", ".joblib", ".p", ".pck", ".pickle",
+                                     ".pkl", ".pt", ".pth", ".safetensors", ".sav"});
 
 bool has_extension(const fs::path& path, std::span<const std::string_view> extensions) {
   std::string extension = path.extension();

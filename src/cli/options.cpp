@@ -35,6 +35,14 @@ void add_limit_option(CLI::App& command, Limits& limits) {
       ->allow_extra_args(false);
 }
 
+void add_trust_options(CLI::App& command, TrustRequest& trust) {
+  command.add_option("--trust", trust.names, "Take this name, digest or public key as trusted")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--trust-file", trust.trust_file, "Take all that is in this file as trusted")
+      ->type_name("FILE");
+}
+
 void add_compress_option(CLI::App& command, Compression& compression) {
   const auto set = [&compression](const std::string& name) {
     compression = name == "none"  ? Compression::None

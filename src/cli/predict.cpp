@@ -5,12 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <filesystem>
 #include <set>
 
 #include "cli/csv/batches.h"
 #include "cli/csv/writer.h"
 #include "cli/progress.h"
+#include "cli/python.h"
 #include "format/url.h"
 
 namespace firkin::cli {
@@ -48,7 +48,7 @@ struct Input {
   std::uint64_t size = kUnknownTotal;
 };
 
-std::vector<Method> methods_for(const Predictor& model, const std::vector<std::string>& names) {
+std::vector<Method> methods_for(const csv::Model& model, const std::vector<std::string>& names) {
   std::vector<Method> all, asked;
   std::string known;
   for (std::size_t i = 0; i < kMethodNames.size(); ++i) {
@@ -63,6 +63,7 @@ std::vector<Method> methods_for(const Predictor& model, const std::vector<std::s
     if (std::ranges::count(asked, method) == 0) asked.push_back(method);
   }
   if (!asked.empty()) return asked;
+  if (all.empty()) throw Error("the model has no method such as predict or transform.");
   return {model.has(Method::Predict) ? Method::Predict : all.at(all.size() - 1)};
 }
 
@@ -99,7 +100,7 @@ void write_row(csv::RowWriter& writer, const Table& table, std::size_t row,
 
 class Job {
  public:
-  Job(const PredictRequest& request, const Predictor& model, std::vector<Method> methods)
+  Job(const PredictRequest& request, csv::Model& model, std::vector<Method> methods)
       : request_(request),
         model_(model),
         methods_(std::move(methods)),
@@ -120,7 +121,8 @@ class Job {
       for (std::size_t row = 0; row < batches_.rows().count; ++row) {
         for (const std::size_t field : kept_)
           writer.add_text(csv::trimmed(batches_.record(row)[field]));
-        for (const Table& result : results) write_row(writer, result, row, model_.classes());
+        for (std::size_t i = 0; i < results.size(); ++i)
+          write_row(writer, results[i], row, model_.labels(methods_[i]));
       }
       writer.flush();
       const bool shows = shown.progress && (request_.output != "-" || isatty(STDOUT_FILENO) == 0);
@@ -137,10 +139,13 @@ class Job {
 
  private:
   std::vector<Table> answers() const {
+    std::vector<std::string> header;
+    for (std::size_t i = 0; layout_.header && i < layout_.chosen.size(); ++i)
+      header.push_back(layout_.names[layout_.chosen[i]]);
     std::vector<Table> results;
     try {
       for (const Method method : methods_)
-        results.push_back(model_.run(method, batches_.rows(), {request_.threads, {}}));
+        results.push_back(model_.run(method, batches_.rows(), header));
     } catch (const InputError& error) {
       throw batches_.located(error);
     }
@@ -162,7 +167,7 @@ class Job {
   }
 
   const PredictRequest& request_;
-  const Predictor& model_;
+  csv::Model& model_;
   std::vector<Method> methods_;
   Input input_;
   csv::TextStream stream_;
@@ -171,12 +176,22 @@ class Job {
   std::vector<std::size_t> kept_;
 };
 
-bool is_same_file(const std::string& output, const std::string& input) {
-  if (output == "-" || is_url(output) || is_url(input)) return output != "-" && output == input;
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(*local_path(output), ignored) &&
-         std::filesystem::equivalent(*local_path(output),
-                                     input == "-" ? "/dev/stdin" : *local_path(input), ignored);
+std::unique_ptr<csv::Model> open_model(const PredictRequest& request) {
+  if (request.in_python) {
+    auto arguments = loading_arguments(request.model, request.limits, request.trust);
+    arguments.insert(arguments.begin(), {request.only, request.no_verify ? "" : "verify"});
+    return host().load(arguments);
+  }
+  Execution execution = show_progress("");
+  execution.threads = request.threads;
+  try {
+    return std::make_unique<csv::NativeModel>(
+        Predictor(open_file(request.model, request.limits, execution),
+                  {request.only, !request.no_verify}),
+        request.threads);
+  } catch (const UnsupportedError& error) {
+    throw Error(std::string(error.what()) + " Here, --python runs it with its libraries.");
+  }
 }
 
 }  // namespace
@@ -184,16 +199,12 @@ bool is_same_file(const std::string& output, const std::string& input) {
 Status run_predict(const PredictRequest& request) {
   if (request.model == "-" && request.data == "-")
     throw Error("the model and the rows cannot both be standard input.");
-  if (is_same_file(request.output, request.data) || is_same_file(request.output, request.model))
-    throw Error(shown_place(request.output) +
-                " is one of the inputs, and would be lost. Name another output.");
-  std::optional<Predictor> model;
+  refuse_to_replace(request.data, request.output);
+  refuse_to_replace(request.model, request.output);
+  std::unique_ptr<csv::Model> model;
   std::vector<Method> methods;
   std::string failure = failure_of(request.model, [&] {
-    Execution execution = show_progress("");
-    execution.threads = request.threads;
-    model.emplace(open_file(request.model, request.limits, execution),
-                  PredictorOptions{request.only, !request.no_verify});
+    model = open_model(request);
     methods = methods_for(*model, request.methods);
   });
   if (failure.empty())

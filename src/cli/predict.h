@@ -13,6 +13,8 @@ struct PredictRequest {
   csv::Hints hints;
   bool json = false;
   bool no_verify = false;
+  bool in_python = false;
+  TrustRequest trust;
   unsigned threads = 0;
   Limits limits;
 };

@@ -23,8 +23,7 @@ void add_mark_option(CLI::App& command, const char* name, char& mark,
 }  // namespace
 
 CLI::App* add_predict_command(CLI::App& app, PredictRequest& request) {
-  CLI::App* command =
-      app.add_subcommand("predict", "Run a model on the rows of a CSV file, without Python");
+  CLI::App* command = app.add_subcommand("predict", "Run a model on the rows of a CSV file");
   const auto add_list = [&](const char* name, std::vector<std::string>& list, const char* purpose) {
     return command->add_option(name, list, purpose)
         ->delimiter(',')
@@ -70,6 +69,9 @@ CLI::App* add_predict_command(CLI::App& app, PredictRequest& request) {
   command
       ->add_option("--threads", request.threads, "By default, FIRKIN_THREADS or else all the cores")
       ->check(CLI::Range(1, 1024));
+  command->add_flag("--python", request.in_python,
+                    "Run it with its libraries and its stored code, and not natively");
+  add_trust_options(*command, request.trust);
   add_limit_option(*command, request.limits);
   return command;
 }

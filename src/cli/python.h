@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "firkin/io.h"
+#include "cli/commands.h"
 
 namespace firkin::cli {
 
@@ -16,9 +16,18 @@ std::string find_python();
 /// such interpreter or it lacks the package, and throws Error if it fails.
 std::optional<std::string> run_python(const std::string& python, const char* module,
                                       const std::vector<std::string>& arguments,
-                                      const Source* input);
+                                      const Source* input = nullptr);
 
-/// Replaces this process with Python, which runs the same command line with access to URLs.
-[[noreturn]] void hand_over(const std::vector<std::string>& words);
+/// Like `run_python`, with the usual interpreter. Throws Error where that would give nothing, and
+/// says that `purpose` needs one.
+std::string ask_python(const char* purpose, const char* module,
+                       const std::vector<std::string>& arguments, const Source* input = nullptr);
+
+/// What python/firkin/_commands/loading.py takes, as the last arguments of a module.
+std::vector<std::string> loading_arguments(const std::string& place, const Limits& limits,
+                                           const TrustRequest& trust);
+
+/// Replaces this process with Python, which runs the same command line with its libraries.
+[[noreturn]] void hand_over(const std::vector<std::string>& words, const char* purpose);
 
 }  // namespace firkin::cli

@@ -7,7 +7,7 @@
 namespace firkin::cli {
 
 /// Runs a command line, whose first word names the program, and returns its exit status. With no
-/// `urls`, a command that is given one replaces this process with Python, which runs it with them.
-int run(const std::vector<std::string>& words, const Urls* urls);
+/// `host`, a command that needs one replaces this process with Python, which runs it as its host.
+int run(const std::vector<std::string>& words, const Host* host);
 
 }  // namespace firkin::cli

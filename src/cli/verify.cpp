@@ -57,16 +57,19 @@ Json replay_in_python(const std::string& path, const Source& source, const Reque
   const bool by_path = path != "-" && !is_url(path) && !path.starts_with("/dev/") &&
                        !path.starts_with("/proc/") && stat(path.c_str(), &status) == 0 &&
                        S_ISREG(status.st_mode);
-  Json limits;
-  for (const auto& [name, field] : kLimitFields) limits[name] = request.limits.*field;
-  std::vector<std::string> arguments{by_path ? path : "-", limits.dump(), options.trust.trust_file};
-  arguments.insert(arguments.end(), options.trust.names.begin(), options.trust.names.end());
+  auto arguments = loading_arguments(by_path ? path : "-", request.limits, options.trust);
+  arguments.insert(
+      arguments.begin(),
+      options.sandbox ? fmt::format("{} {}", options.seconds, options.memory_bytes) : "");
 
   const std::string python = find_python();
   std::fflush(stdout);
   fmt::print(stderr, "Handing over to Python ({}) to replay the stored predictions.\n",
              printable(python, SIZE_MAX));
-  const auto answer = run_python(python, "_proof.command", arguments, by_path ? nullptr : &source);
+  const auto answer =
+      run_python(python, "_commands.verify", arguments, by_path ? nullptr : &source);
+  if (!answer && options.sandbox)
+    throw Error("--sandbox needs a Python that has firkin; name one in FIRKIN_PYTHON.");
   if (!answer) {
     return unchecked(
         "replaying needs a Python that has firkin and the model's libraries; name one in "
@@ -75,14 +78,15 @@ Json replay_in_python(const std::string& path, const Source& source, const Reque
   Json result = Json::parse(*answer, nullptr, false);
   if (result.contains("error")) throw Error(result["error"].get<std::string>());
   if (!result.contains("passed")) throw Error(printable(python, SIZE_MAX) + " gave no result.");
-  result["replayed"] = "python";
+  result["replayed"] = options.sandbox ? "sandbox" : "python";
   return result;
 }
 
 Json replay(const std::string& path, const std::shared_ptr<Source>& source, const Request& request,
             const VerifyRequest& options) {
-  const auto found =
-      options.in_python ? std::nullopt : predict::replay_all(File(source, {request.limits, {}}));
+  const auto found = options.in_python || options.sandbox
+                         ? std::nullopt
+                         : predict::replay_all(File(source, {request.limits, {}}));
   if (!found) return replay_in_python(path, *source, request, options);
   const char* status = predict::kAgreementNames[static_cast<std::size_t>(found->status)];
   return {{"status", status},
@@ -104,7 +108,9 @@ Status run_verify(const Request& request, const VerifyRequest& options) {
                   : !found.has_sample ? unchecked("the file has no sample rows")
                   : options.no_replay ? unchecked("--no-replay was given")
                                       : replay(path, source, request, options);
-    const bool passed = intact && report["passed"] == true;
+    // A gate that passed a file with no rows would pass any upload.
+    const bool passed =
+        intact && report["passed"] == true && !(options.sandbox && report["status"] == "unchecked");
     const std::string name = shown_place(path);
     if (request.json) {
       const std::string signer = found.signature.signer();

@@ -5,66 +5,32 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <map>
 
 #include "diff/spelling.h"
 #include "graph/text.h"
-#include "migrate/bytes.h"
+#include "models/elements.h"
+#include "models/number_kind.h"
 
 namespace firkin::diffs {
 namespace {
-
-using Read = double (*)(const std::byte*);
-
-template <class T>
-double read(const std::byte* at) {
-  return static_cast<double>(load<T>(at));
-}
-
-double read_bfloat16(const std::byte* at) {
-  return std::bit_cast<float>(std::uint32_t{load<std::uint16_t>(at)} << 16);
-}
-
-double read_half(const std::byte* at) {
-  const auto bits = load<std::uint16_t>(at);
-  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  const double size = exponent == 31 ? (fraction == 0 ? INFINITY : NAN)
-                                     : std::ldexp(fraction + (exponent == 0 ? 0 : 1024),
-                                                  std::max(exponent, 1) - 25);
-  return bits >> 15 != 0 ? -size : size;
-}
 
 /// An array's elements, or one field of its records.
 struct Part {
   std::string name, type, spelled;
   std::uint64_t offset, size;
-  Read as_number = nullptr;
+  double (*as_number)(const std::byte*);
 };
 
 Part part_of(const Value& array, NodeId id, std::string_view name, std::uint64_t offset,
              std::string_view element) {
-  static const std::map<std::string_view, Read> kReaders{
-      {"bool", read<std::uint8_t>},    {"int8", read<std::int8_t>},
-      {"int16", read<std::int16_t>},   {"int32", read<std::int32_t>},
-      {"int64", read<std::int64_t>},   {"uint8", read<std::uint8_t>},
-      {"uint16", read<std::uint16_t>}, {"uint32", read<std::uint32_t>},
-      {"uint64", read<std::uint64_t>}, {"float16", read_half},
-      {"float32", read<float>},        {"float64", read<double>}};
   const Graph& graph = array.graph();
-  const DTypeNode dtype(graph, id);
-  Part part{std::string(name), dtype.name(), spelling({graph, id, array.ledger()}), offset,
-            dtype.item_size()};
-  if (const auto found = kReaders.find(part.type); found != kReaders.end())
-    part.as_number = found->second;
-  const auto foreign = find_key(graph, dtype.slot(DTypeNode::kOptions), "type");
-  if (foreign && graph.kind(*foreign) == Kind::Global) {
-    part.type = printable(GlobalNode(graph, *foreign).name);
-    part.as_number = nullptr;
-  } else if (dtype.letter() == 'V' && !element.empty()) {
-    part.type = printable(element);
-  }
-  if (part.type == "bfloat16" && part.size == 2) part.as_number = read_bfloat16;
-  return part;
+  const NumberKind kind(graph, id, element);
+  return {std::string(name),
+          kind.name,
+          spelling({graph, id, array.ledger()}),
+          offset,
+          DTypeNode(graph, id).item_size(),
+          kind.read};
 }
 
 std::vector<Part> parts_of(const PlainArray& array) {
@@ -93,7 +59,7 @@ struct Distance {
 
 void measure(const PlainArray& before, const PlainArray& after, const std::vector<Part>& was,
              const std::vector<Part>& now, Change& change) {
-  const migration::ElementBytes a(before.value), b(after.value);
+  const Elements a(before.value), b(after.value);
   before.value.ledger().charge(a.size() * was.size() * sizeof(double));
   const auto differs = [&](std::int64_t i, std::size_t part) {
     const std::byte *first = a.address(i) + was[part].offset,

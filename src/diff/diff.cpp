@@ -18,6 +18,7 @@ struct Side {
   Side(const File& file, const std::string& name) {
     try {
       description = parse_description(file.read_description());
+      drop_repeated_versions(description["environment"]);
       written = file.read_graph();
       file.fetch_buffers(written);
       file.check_unread();
@@ -85,15 +86,7 @@ Diff diff(const File& first, const File& second, const DiffOptions& options) {
   const bool are_migrated = a.migrated && b.migrated;
   const Graph &before = are_migrated ? *a.migrated : a.written,
               &after = are_migrated ? *b.migrated : b.written;
-  // Each byte is looked at a few times, and a narrow element counts as a wide one.
-  std::uint64_t budget = ledger_budget(first.limits());
-  for (const Graph* graph : {&before, &after}) {
-    for (NodeId id = 0; id < graph->size(); ++id) {
-      if (graph->in_buffer(id))
-        budget += std::min(8 * std::uint64_t{graph->buffer(id)->size()}, UINT64_MAX - budget);
-    }
-  }
-  Ledger ledger(budget);
+  Ledger ledger(add_arrays_to(add_arrays_to(ledger_budget(first.limits()), before), after));
   diffs::compare_models({before, before.root(), ledger}, {after, after.root(), ledger}, changes);
   return std::move(changes).finish();
 }

@@ -4,7 +4,11 @@
 
 #include "firkin/error.h"
 #include "firkin/nodes.h"
+#include "firkin/select.h"
+#include "format/description.h"
 #include "graph/uncovered.h"
+#include "models/budget.h"
+#include "safetensors/safetensors.h"
 
 namespace firkin {
 namespace {
@@ -66,6 +70,19 @@ Graph converted_graph(const File& file) {
 void convert(const File& file, Sink& sink, const WriteOptions& options) {
   const Graph graph = converted_graph(file);
   write_file(graph, file.read_description(), sink, options);
+}
+
+WeightsWritten write_safetensors(const File& file, Sink& sink, std::string_view only) {
+  Graph graph = file.read_graph();
+  graph.set_root(select(graph, only));
+  file.fetch_buffers(graph);
+  Ledger ledger(add_arrays_to(ledger_budget(file.limits()), graph));
+  const auto metadata = parse_description(file.read_description())["metadata"];
+  std::map<std::string, std::string> texts;
+  for (const auto& each : metadata.items())
+    texts[each.key()] =
+        each.value().is_string() ? each.value().get<std::string>() : each.value().dump();
+  return safetensors::write({graph, graph.root(), ledger}, std::move(texts), sink);
 }
 
 }  // namespace firkin

@@ -33,4 +33,12 @@ inline nlohmann::json parse_description(std::string_view text) {
   return parsed;
 }
 
+/// For reports: leaves in "requirements" only the dependencies, which "packages" does not list.
+inline void drop_repeated_versions(nlohmann::json& environment) {
+  if (!environment.contains("requirements") || !environment.contains("packages")) return;
+  auto &requirements = environment["requirements"], &packages = environment["packages"];
+  if (!requirements.is_object() || !packages.is_object()) return;
+  for (const auto& each : packages.items()) requirements.erase(each.key());
+}
+
 }  // namespace firkin

@@ -2,7 +2,7 @@
 
 #include "firkin/file.h"
 #include "format/graph_coding.h"
-#include "format/pickle_file.h"
+#include "format/imported_file.h"
 #include "format/section_reader.h"
 #include "graph/byte_io.h"
 
@@ -63,28 +63,28 @@ std::vector<std::shared_ptr<Buffer>> read_buffer_table(
 }  // namespace
 
 File::File(std::shared_ptr<Source> source, ReadOptions options) {
-  if (PickleFile::claims(*source)) {
-    pickle_ = std::make_shared<PickleFile>(std::move(source), std::move(options));
+  if (ImportedFile::claims(*source)) {
+    imported_ = std::make_shared<ImportedFile>(std::move(source), std::move(options));
   } else {
     sections_ = std::make_shared<SectionReader>(std::move(source), std::move(options));
   }
 }
 
 std::uint64_t File::size() const {
-  return (pickle_ ? pickle_->source() : sections_->source()).size();
+  return (imported_ ? imported_->source() : sections_->source()).size();
 }
 
-std::uint32_t File::format_version() const { return pickle_ ? 0 : kFormatVersion; }
+std::uint32_t File::format_version() const { return imported_ ? 0 : kFormatVersion; }
 
-const Limits& File::limits() const { return pickle_ ? pickle_->limits() : sections_->limits(); }
+const Limits& File::limits() const { return imported_ ? imported_->limits() : sections_->limits(); }
 
 std::string File::read_description() const {
-  if (pickle_) return pickle_->contents().description;
+  if (imported_) return imported_->contents().description;
   return std::string(as_text(sections_->read_once(sections_->find(SectionKind::Metadata)).bytes));
 }
 
 Graph File::read_graph() const {
-  if (pickle_) return pickle_->contents().graph;
+  if (imported_) return imported_->contents().graph;
   const Memory memory = sections_->read_once(sections_->find(SectionKind::Graph));
   ByteReader section(memory.bytes, "the graph");
   const std::uint64_t table_size = section.varint();
@@ -99,7 +99,7 @@ Graph File::read_graph() const {
 }
 
 void File::fetch_buffers(const Graph& graph) const {
-  if (pickle_) return pickle_->fetch_buffers(graph);
+  if (imported_) return imported_->fetch_buffers(graph);
   if (std::ranges::count(sections_->sections(), SectionKind::Data, &Section::kind) == 0) return;
   const auto references = count_references(graph);
   std::vector<std::size_t> wanted;
@@ -115,9 +115,9 @@ void File::fetch_buffers(const Graph& graph) const {
 }
 
 void File::check_unread() const {
-  pickle_ ? pickle_->check_unread() : sections_->check_unread(false);
+  imported_ ? imported_->check_unread() : sections_->check_unread(false);
 }
 
-void File::verify() const { pickle_ ? check_unread() : sections_->check_unread(true); }
+void File::verify() const { imported_ ? check_unread() : sections_->check_unread(true); }
 
 }  // namespace firkin

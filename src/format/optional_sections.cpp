@@ -3,16 +3,20 @@
 #include "firkin/file.h"
 #include "format/section_reader.h"
 #include "format/signature_section.h"
-#include "graph/byte_io.h"
+#include "format/text_sink.h"
 
 namespace firkin {
 namespace {
 
-class TextSink final : public Sink {
- public:
-  void write(std::span<const std::byte> bytes) override { text.append(as_text(bytes)); }
-  std::string text;
-};
+const char* purpose_of(SectionKind kind, Codec codec) {
+  if (kind == SectionKind::Graph) return "the structure";
+  if (kind == SectionKind::Metadata) return "the environment and metadata";
+  if (kind == SectionKind::Signature) return "the signature";
+  if (kind == SectionKind::Sample) return "the sample rows";
+  if (kind != SectionKind::Data) return "other sections";
+  if (codec == Codec::Tree || codec == Codec::HistogramTree) return "trees";
+  return codec == Codec::Xgboost || codec == Codec::Lightgbm ? "boosters" : "arrays and long text";
+}
 
 }  // namespace
 
@@ -39,6 +43,24 @@ File File::authenticated(const PublicKey& key) const {
   File file = *this;
   file.sections_ = std::make_shared<SectionReader>(*sections_, &key);
   return file;
+}
+
+std::vector<File::Part> File::parts() const {
+  if (!sections_) return {};
+  std::vector<Part> found;
+  std::uint64_t rest = size();
+  for (const Section& section : sections_->sections()) {
+    for (const Chunk& chunk : section.chunks) {
+      const std::string purpose = purpose_of(section.kind, chunk.codec);
+      auto part = std::ranges::find(found, purpose, &Part::purpose);
+      if (part == found.end()) part = found.insert(part, {purpose});
+      part->stored_bytes += chunk.stored_size;
+      part->decoded_bytes += chunk.size;
+      rest -= chunk.stored_size;
+    }
+  }
+  found.push_back({"the index and padding", rest, rest});
+  return found;
 }
 
 bool File::has_sample() const {

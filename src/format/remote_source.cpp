@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "format/pickle_file.h"
+#include "format/imported_file.h"
 #include "graph/byte_io.h"
 
 namespace firkin {

@@ -79,6 +79,14 @@ std::string quoted(std::string_view text, std::size_t limit) {
   return "'" + escape(text, limit, "'\\") + "'";
 }
 
+void append_utf8(std::string& out, char32_t code) {
+  if (code > 0x10ffff) code = 0xfffd;
+  if (code < 0x80) return out.push_back(static_cast<char>(code));
+  int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  out.push_back(static_cast<char>((0xff80U >> tail) | (code >> (6 * tail))));
+  while (tail-- > 0) out.push_back(static_cast<char>(0x80U | ((code >> (6 * tail)) & 0x3fU)));
+}
+
 bool is_identifier(std::string_view text) {
   if (text.empty() || (text[0] >= '0' && text[0] <= '9')) return false;
   while (!text.empty()) {

@@ -8,6 +8,9 @@ namespace firkin {
 /// Whether `text` is UTF-8. Surrogates count as characters, since Python's strings can hold them.
 bool is_utf8(std::string_view text);
 
+/// Surrogates are written too, and a code beyond Unicode becomes U+FFFD.
+void append_utf8(std::string& out, char32_t code);
+
 /// `text` made safe for a terminal: control characters, invisible and direction-changing marks and
 /// broken UTF-8 become escapes. Text beyond `limit` characters becomes "...".
 std::string printable(std::string_view text, std::size_t limit = 200);

@@ -3,13 +3,6 @@
 
 namespace firkin::migration {
 
-/// The elements of an array of any dtype, in C order, as bytes.
-class ElementBytes : public Elements {
- public:
-  using Elements::address;
-  using Elements::Elements;
-};
-
 /// Whether the type string `code` is that of a bool, an integer, a float32 or a float64.
 bool is_numeric(std::string_view code);
 

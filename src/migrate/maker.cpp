@@ -153,7 +153,7 @@ Part Maker::taken(const Part& array, const std::vector<std::int64_t>& positions,
     }
     return objects(chosen, shape);
   }
-  const ElementBytes elements(array.value());
+  const Elements elements(array.value());
   const Memory memory = allocate(positions.size(), type.item_size());
   std::byte* next = memory.bytes.data();
   for (const std::int64_t position : positions) {

@@ -22,7 +22,7 @@ std::vector<Number> read_all(const Part& part, Number (Part::*one)() const,
     return numbers;
   }
   const std::string code = part.dtype();
-  const ElementBytes elements(part.value());
+  const Elements elements(part.value());
   part.value().ledger().charge(static_cast<std::uint64_t>(elements.size()) * sizeof(Number));
   numbers.reserve(static_cast<std::size_t>(elements.size()));
   for (std::int64_t i = 0; i < elements.size(); ++i) {
@@ -90,7 +90,7 @@ std::vector<Part> Part::items() const {
   } else if (const ArrayNode array(graph(), id_); array.dtype().has(DTypeNode::kHoldsObjects)) {
     ids = viewed_objects(graph(), array);
   } else {
-    const ElementBytes elements(value());
+    const Elements elements(value());
     const std::size_t width = array.dtype().item_size();
     for (std::int64_t i = 0; i < elements.size(); ++i) {
       const NodeId bytes = graph().add_text(Kind::Bytes, as_text({elements.address(i), width}));

@@ -12,7 +12,7 @@ Records::Records(const Part& source, std::span<const RecordField> layout, std::s
     offsets_.push_back(std::exchange(width_, width_ + width_of(field.code)));
   }
   width_ = (width_ + alignment - 1) / alignment * alignment;
-  const ElementBytes rows(source.value());
+  const Elements rows(source.value());
   if (rows.fields().empty() || size_ > INT32_MAX) source.value().unexpected("records");
   source.value().ledger().charge(static_cast<std::size_t>(size_) * width_);
   memory_ = Memory::zeroed(static_cast<std::size_t>(size_) * width_);

@@ -26,6 +26,7 @@ class Elements {
   std::int64_t size() const { return size_; }
   const DTypeNode& dtype() const { return dtype_; }
   const std::vector<DTypeNode::Field>& fields() const { return fields_; }
+  const std::byte* address(std::int64_t index) const { return first_ + index * stride_; }
 
   /// The elements, whose dtype must have the type string `code`.
   template <class T>
@@ -42,7 +43,6 @@ class Elements {
 
  protected:
   const Value& source() const { return source_; }
-  const std::byte* address(std::int64_t index) const { return first_ + index * stride_; }
 
  private:
   std::uint64_t field_offset(std::string_view name, std::string_view code) const;

@@ -28,14 +28,6 @@ char32_t take_hex(std::string_view& text, std::size_t count) {
   return value;
 }
 
-void append_utf8(std::string& out, char32_t code) {
-  if (code > 0x10ffff) throw_bad_pickle("a string has a character beyond Unicode");
-  if (code < 0x80) return out.push_back(static_cast<char>(code));
-  int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out.push_back(static_cast<char>((0xff80U >> tail) | (code >> (6 * tail))));
-  while (tail-- > 0) out.push_back(static_cast<char>(0x80U | ((code >> (6 * tail)) & 0x3fU)));
-}
-
 /// `text` starts after a backslash, and is not empty.
 void append_escaped(std::string& out, std::string_view& text) {
   constexpr std::string_view kLetters = "\\'\"abfnrtv";
@@ -158,7 +150,9 @@ std::string unescape_unicode(std::string_view text) {
     if (next != '\\' || text.empty()) {
       append_utf8(out, next);
     } else if (const unsigned char mark = take(); mark == 'u' || mark == 'U') {
-      append_utf8(out, take_hex(text, mark == 'u' ? 4 : 8));
+      const char32_t code = take_hex(text, mark == 'u' ? 4 : 8);
+      if (code > 0x10ffff) throw_bad_pickle("a string has a character beyond Unicode");
+      append_utf8(out, code);
     } else {
       out += '\\';
       append_utf8(out, mark);

@@ -133,7 +133,7 @@ void visit_all(const Value& value, const Visit& visit, int nesting) {
       return visit(read(as_bytes(bytes.text()).data()));
     }
     case Kind::Array: {
-      const migration::ElementBytes elements(value);
+      const Elements elements(value);
       value.ledger().charge(static_cast<std::uint64_t>(elements.size()) * sizeof(double));
       ElementReader read(elements.dtype(), value);
       for (std::int64_t i = 0; i < elements.size(); ++i) visit(read(elements.address(i)));

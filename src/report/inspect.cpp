@@ -6,6 +6,7 @@
 #include "format/description.h"
 #include "graph/byte_io.h"
 #include "graph/text.h"
+#include "report/provenance.h"
 
 namespace firkin {
 namespace {
@@ -62,11 +63,24 @@ std::string Inspection::text() const {
   if (!signature.text().empty()) text += signature.text() + "\n";
   if (has_sample) text += "It has sample rows, which `firkin verify` replays.\n";
   if (environment.erase("random_state") != 0) text += "It has the state of random generators.\n";
+  drop_repeated_versions(environment);
   const Json packages = take_object(environment, "packages");
+  const Json dependencies = take_object(environment, "requirements");
+  const Json unindexed = take_object(environment, "unindexed");
+  const Json provenance = take_object(environment, "provenance");
+  Json conda = take_object(environment, "conda");
+  if (!conda.empty())
+    environment["conda"] = fmt::format("{} builds; see `firkin env`", conda["packages"].size());
   const Json inferred = take_object(environment, "inferred");
   append_members(text, "Saved with", environment);
   append_members(text, "Packages", packages);
+  append_members(text, "Their dependencies", dependencies);
+  append_members(text, "From no public index", unindexed);
   append_members(text, "Inferred", inferred);
+  if (const auto lines = Provenance(provenance).lines(); !lines.empty()) {
+    text += "\nProvenance\n";
+    for (const auto& [label, value] : lines) text += fmt::format("  {}: {}\n", label, value);
+  }
   append_members(text, "Metadata", parsed["metadata"]);
   return text + "\n" + tree;
 }

@@ -10,6 +10,7 @@
 #include "format/container.h"
 #include "graph/descriptor.h"
 #include "store/objects.h"
+#include "system/process.h"
 
 namespace firkin::stores {
 namespace {
@@ -20,14 +21,7 @@ constexpr std::string_view kStart = "index-";
 constexpr std::string_view kEnd = ".sqlite";
 constexpr int kSchemaVersion = 1;
 
-std::string user_folder() {
-  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", "/firkin/stores"),
-                                        std::pair("HOME", "/.cache/firkin/stores")}) {
-    const char* value = std::getenv(variable);
-    if (value != nullptr && value[0] == '/') return std::string(value) + below;
-  }
-  return "";
-}
+std::string user_folder() { return cache_folder().empty() ? "" : cache_folder() / "stores"; }
 
 std::vector<fs::path> files_in(const std::string& folder, std::string_view prefix) {
   std::vector<fs::path> files;

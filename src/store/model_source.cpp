@@ -1,4 +1,4 @@
-#include "format/pickle_file.h"
+#include "format/imported_file.h"
 #include "format/prefetching.h"
 #include "format/signature_section.h"
 #include "store/model.h"
@@ -94,7 +94,7 @@ File open_model(std::shared_ptr<const StoredModel> model, const Execution& execu
   const ReadOptions options{model->limits(), execution};
   const bool verbatim = model->version().verbatim;
   auto source = std::make_shared<ModelSource>(std::move(model));
-  if (verbatim && PickleFile::claims(*source)) throw_malformed("it is not a firkin file");
+  if (verbatim && ImportedFile::claims(*source)) throw_malformed("it is not a firkin file");
   return File(std::move(source), options);
 }
 

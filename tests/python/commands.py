@@ -7,8 +7,8 @@ import subprocess
 import sys
 
 
-def firkin_command(*args, env=None, **options):
-    executable = shutil.which("firkin", path=os.path.dirname(sys.executable))
+def firkin_command(*args, env=None, program=None, **options):
+    executable = program or shutil.which("firkin", path=os.path.dirname(sys.executable))
     environment = {**os.environ, **(env or {})}
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
     done = subprocess.run([executable, *args], env=environment, **options)

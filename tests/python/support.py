@@ -157,3 +157,11 @@ def cached_options():
     cache = (pathlib.Path(HERE).parents[1] / "build/dev/CMakeCache.txt").read_text().splitlines()
     kept = ("FIRKIN_WERROR:", "CMAKE_CXX_COMPILER:", "CMAKE_CXX_COMPILER_LAUNCHER:")
     return [f"-D{line}" for line in cache if line.startswith(kept)]
+
+
+def run_example(name, *args, **options):
+    """With the executable on the PATH, as in an active environment."""
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    example = pathlib.Path(HERE).parents[1] / "examples" / f"{name}.py"
+    environment = {**os.environ, "PATH": path}
+    return run_command(sys.executable, example, *map(str, args), env=environment, **options)

@@ -24,29 +24,45 @@ class Check(NamedTuple):
         }
 
 
+class Answer(NamedTuple):
+    """What one method gives now."""
+
+    parts: list[Any] | None
+    """None if it failed, or if the model has no such method."""
+    failure: str = ""
+    tolerance: float = 0.0
+    """What the model's own precision calls for."""
+
+
 def compare(check: Check, model: Any) -> list[Comparison]:
     """Calls `model` as it was called for `check`."""
-    return [_compare(check, model, method) for method in check.outputs]
+    return [judge(check, method, ask(model, method, check.rows)) for method in check.outputs]
 
 
-def _compare(check: Check, model: Any, method: str) -> Comparison:
-    def result(status: Status, size: float, text: str) -> Comparison:
-        return Comparison(f"model{check.path}", method, status, size, text)
-
-    # An older release may lack a lesser method, which then gives no answer that could be wrong.
-    if method != next(iter(check.outputs)) and not (
-        hasattr(type(model), method) or hasattr(model, method)
-    ):
-        return result("unchecked", 0.0, "is not a method of the installed class")
-    recorded = check.outputs[method]
-    rows = check.rows.fresh()
-    least = max(outputs.tolerance_for(_narrowest_float(rows)), calling.tolerance_of(model))
+def ask(model: Any, method: str, rows: Rows) -> Answer:
+    is_there = hasattr(type(model), method) or hasattr(model, method)
     try:
-        parts = outputs.parts_of(calling.call(model, method, rows))
+        parts = outputs.parts_of(calling.call(model, method, rows.fresh()))
     except MemoryError:
         raise
     except Exception as error:
-        return result("different", np.inf, f"now raises {calling.describe(error)}")
+        return Answer(None, calling.describe(error) if is_there else "")
+    return Answer(parts, tolerance=calling.tolerance_of(model))
+
+
+def judge(check: Check, method: str, answer: Answer) -> Comparison:
+    def result(status: Status, size: float, text: str) -> Comparison:
+        return Comparison(f"model{check.path}", method, status, size, text)
+
+    parts, recorded = answer.parts, check.outputs[method]
+    if parts is None and answer.failure:
+        return result("different", np.inf, f"now raises {answer.failure}")
+    if parts is None:
+        # An older release may lack a lesser method, which then gives no answer that could be wrong.
+        status: Status = "different" if method == next(iter(check.outputs)) else "unchecked"
+        size = np.inf if status == "different" else 0.0
+        return result(status, size, "is not a method of the installed class")
+    least = max(outputs.tolerance_for(_narrowest_float(check.rows.fresh())), answer.tolerance)
     if len(parts) != len(recorded):
         return result("different", np.inf, f"gives {len(parts)} arrays instead of {len(recorded)}")
 

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from firkin import _core
 from firkin._errors import Error, UnsavableError
@@ -18,13 +18,16 @@ from firkin._saving import Saving
 _SYNTHETIC_CELLS = 256
 _GIVEN_CELLS = 1 << 14
 
+# The content of a sample section, or nothing; and the modules that its rows need.
+Recorded: TypeAlias = tuple[bytes, set[str]]
+
 
 class _UnfitError(Exception):
     """The model cannot be checked with these rows."""
 
 
-def record(sample: object, capture: _core.Capture, borrowed: bool) -> bytes:
-    """The content of a sample section, or nothing. `borrowed` is said of the code in the model."""
+def record(sample: object, capture: _core.Capture, borrowed: bool) -> Recorded:
+    """`borrowed` is said of the code in the model."""
 
     def copier(path: str) -> Copy:
         loading = Loading({}, borrowed)
@@ -38,7 +41,7 @@ def record(sample: object, capture: _core.Capture, borrowed: bool) -> bytes:
     return _made_up(copiers) if sample is None else _given(sample, copiers)
 
 
-def _made_up(copiers: Mapping[str, Callable[[], Copy]]) -> bytes:
+def _made_up(copiers: Mapping[str, Callable[[], Copy]]) -> Recorded:
     """A check for each part that needs no trust and accepts made-up rows. Never fails."""
     found = []
     if copiers:
@@ -47,10 +50,10 @@ def _made_up(copiers: Mapping[str, Callable[[], Copy]]) -> bytes:
                 with contextlib.suppress(Exception):
                     found.append(_made_up_check(path, copier))
             return _encoded(found)
-    return b""
+    return _encoded([])
 
 
-def _given(sample: object, copiers: Mapping[str, Callable[[], Copy]]) -> bytes:
+def _given(sample: object, copiers: Mapping[str, Callable[[], Copy]]) -> Recorded:
     """A check for each part that accepts the caller's rows. One of them must."""
     try:
         _encoded([Check("", few_of(sample), {})])
@@ -78,10 +81,12 @@ def _refusal(why: str) -> UnsavableError:
     )
 
 
-def _encoded(found: list[Check]) -> bytes:
+def _encoded(found: list[Check]) -> Recorded:
     if not found:
-        return b""
-    return _core.encode_sample(_core.Capture([check.as_data() for check in found], Saving()))
+        return b"", set()
+    capture = _core.Capture([check.as_data() for check in found], Saving())
+    frames = {"pandas" for check in found if check.rows.form == "frame"}
+    return _core.encode_sample(capture), capture.packages | frames
 
 
 def _made_up_check(path: str, copier: Callable[[], Copy]) -> Check:

@@ -15,8 +15,8 @@ from firkin._proof.rows import Rows
 from firkin._verification import Comparison, Verification
 
 
-def replay(file: _core.File, build: Callable[[str], Any], only: str = "") -> Verification:
-    """`build` makes a copy of the part at a path. With `only`, just that part is checked."""
+def checks_in(file: _core.File) -> list[Check] | Verification:
+    """The file's sample, or the verdict if its rows cannot be built."""
     try:
         found = [_parsed(entry) for entry in _core.read_sample(file, Loading({}, borrowed=True))]
         for check in found:
@@ -26,11 +26,28 @@ def replay(file: _core.File, build: Callable[[str], Any], only: str = "") -> Ver
         return Verification((), f"its rows cannot be built here ({why})")
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise _malformed() from error
+    return found
 
-    within = only.removeprefix("model").replace('"', "'")
+
+def rows_for(file: _core.File, only: str) -> Any:
+    """Those of the part at that path, or None."""
+    found = checks_in(file)
+    listed = found if isinstance(found, list) else []
+    return next((each.rows.fresh() for each in listed if each.path == _as_stored(only)), None)
+
+
+def _as_stored(path: str) -> str:
+    return path.removeprefix("model").replace('"', "'")
+
+
+def replay(file: _core.File, build: Callable[[str], Any], only: str = "") -> Verification:
+    """`build` makes a copy of the part at a path. With `only`, just that part is checked."""
+    found = checks_in(file)
+    if isinstance(found, Verification):
+        return found
     comparisons: list[Comparison] = []
     for check in found:
-        if not check.path.startswith(within):
+        if not check.path.startswith(_as_stored(only)):
             continue
         # Building imports the model's libraries, whose settings and threads are then held steady.
         try:
@@ -80,6 +97,13 @@ def _parsed(entry: Any) -> Check:
 def _is_array(value: Any, kinds: str) -> bool:
     # One that repeats an element could be of any size at no cost to the file.
     return type(value) is np.ndarray and value.dtype.kind in kinds and value.flags.c_contiguous
+
+
+def is_output(part: Any) -> bool:
+    """Whether an untrusted value is one of the parts that a call gives."""
+    if type(part).__name__ in ("coo_matrix", "coo_array"):
+        return all(_is_array(each, "biufc") for each in (part.data, part.row, part.col))
+    return _is_array(part, "biufcU") and part.ndim > 0
 
 
 def _is_part(part: Any) -> bool:

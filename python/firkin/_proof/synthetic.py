@@ -11,6 +11,7 @@ from firkin._proof.calling import is_a
 from firkin._proof.rows import Rows
 from firkin._proof.table import Dice, Table
 
+_MOST_ROWS = 8
 _WIDEST = 1 << 21
 _WORDS = "the a Model gives one same answer 42 times don't naïve café".split()  # noqa: SIM905
 # Where a meta-estimator keeps the fitted estimators that see its input.
@@ -27,14 +28,14 @@ _INNER = (
 _ENOUGH_MEMBERS = 4
 
 
-def candidates(model: Any) -> Iterator[Rows]:
+def candidates(model: Any, most: int = _MOST_ROWS) -> Iterator[Rows]:
     """Rows that the model may accept, the likeliest first."""
-    if (items := _items(model, Dice(1))) is not None:
+    if (items := _items(model, Dice(1, most))) is not None:
         yield Rows("value", items)
         return
     width = _width(model)
     if 0 < width <= _WIDEST:
-        table = Table(Dice(width), width)
+        table = Table(Dice(width, most), width)
         # Rows that know less of the model still prove something.
         with contextlib.suppress(AttributeError, LookupError, TypeError, ValueError):
             _fill(table, model)

@@ -9,8 +9,8 @@ from firkin._proof.rows import Rows
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
-_MOST_ROWS = 8
-_CELLS = 1024
+# Of a table wider than this, there are fewer rows.
+_USUAL_WIDTH = 128
 # Of a wider table, most columns are left at zero, which takes no room.
 _MOST_COLUMNS = 2048
 
@@ -18,8 +18,8 @@ _MOST_COLUMNS = 2048
 class Dice:
     """The same draws in any process: numpy has frozen the streams of RandomState."""
 
-    def __init__(self, width: int) -> None:
-        self.rows = min(_MOST_ROWS, max(2, _CELLS // max(width, 1)))
+    def __init__(self, width: int, most: int) -> None:
+        self.rows = min(most, max(2, most * _USUAL_WIDTH // max(width, 1)))
         self.random = np.random.RandomState(0)
 
     def between(self, low: Any, high: Any) -> Array:

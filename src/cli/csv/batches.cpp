@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "graph/parsing.h"
 #include "graph/text.h"
-#include "models/boosters/common.h"
 #include "predict/matching.h"
 #include "predict/text/unicode.h"
 
@@ -20,7 +20,7 @@ bool has_only_dashes(const Record& record) {
 
 }  // namespace
 
-Batches::Batches(TextStream& stream, const Layout& layout, const Predictor& model, char decimal)
+Batches::Batches(TextStream& stream, const Layout& layout, const Model& model, char decimal)
     : reader_(stream, layout.delimiter),
       layout_(layout),
       model_(model),

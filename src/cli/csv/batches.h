@@ -9,7 +9,7 @@ namespace firkin::csv {
 /// A file's rows of data, some thousands at a time. Borrows all that it is given.
 class Batches {
  public:
-  Batches(TextStream& stream, const Layout& layout, const Predictor& model, char decimal);
+  Batches(TextStream& stream, const Layout& layout, const Model& model, char decimal);
 
   /// Replaces the batch. False at the end. Throws Error for a row that is malformed.
   bool next();
@@ -29,7 +29,7 @@ class Batches {
 
   RecordReader reader_;
   const Layout& layout_;
-  const Predictor& model_;
+  const Model& model_;
   NumberReader numbers_;
   std::vector<Record> records_;
   Record last_;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "cli/csv/numbers.h"
-#include "models/boosters/common.h"
+#include "graph/parsing.h"
 #include "predict/matching.h"
 
 namespace firkin::csv {
@@ -12,13 +12,13 @@ namespace {
 
 constexpr std::size_t kMostTitles = 30;
 
-bool is_value(std::string_view field, const Predictor& model) {
+bool is_value(std::string_view field, const Model& model) {
   const std::string_view text = trimmed(field);
   return !text.empty() &&
          (spelled_number(text) || model.is_category(field) || model.is_category(text));
 }
 
-bool has_values(const Record& record, const Predictor& model) {
+bool has_values(const Record& record, const Model& model) {
   for (std::size_t i = 0; i < record.size(); ++i) {
     if (is_value(record[i], model)) return true;
   }
@@ -50,7 +50,7 @@ bool has_fractions(const Record& record) {
 }
 
 /// A title starts with words, and leaves the table's last columns empty.
-bool is_title(const Record& record, std::size_t width, const Predictor& model) {
+bool is_title(const Record& record, std::size_t width, const Model& model) {
   const bool starts_with_words = !is_value(record[0], model) && !spells_missing(trimmed(record[0]));
   return starts_with_words && record.used() < width &&
          (2 * record.used() <= width || !has_values(record, model));
@@ -93,7 +93,7 @@ std::size_t count_names(const Record& record, const std::vector<std::string>& wa
       wanted, [&](const std::string& name) { return !name.empty() && held.contains(name); });
 }
 
-std::size_t skip_titles(const Opening& opening, const Predictor& model) {
+std::size_t skip_titles(const Opening& opening, const Model& model) {
   std::size_t width = 0;
   for (const Record& record : opening.records)
     width = std::max(width, std::min(record.used(), opening.fields));
@@ -104,7 +104,7 @@ std::size_t skip_titles(const Opening& opening, const Predictor& model) {
   return first;
 }
 
-std::optional<std::size_t> find_header(const Opening& opening, const Predictor& model,
+std::optional<std::size_t> find_header(const Opening& opening, const Model& model,
                                        bool is_certain) {
   if (model.takes_documents()) return header_of_documents(opening, is_certain);
   const std::size_t first = skip_titles(opening, model);

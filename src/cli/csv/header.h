@@ -1,6 +1,6 @@
 #pragma once
+#include "cli/csv/model.h"
 #include "cli/csv/opening.h"
-#include "firkin/predictor.h"
 
 // Telling a header from the titles above it and the data below.
 
@@ -13,10 +13,9 @@ std::size_t count_names(const Record& record, const std::vector<std::string>& wa
 
 /// The position among the opening's records of its header, going by their looks alone. With
 /// `is_certain` there is one. Throws Error where a row could be either header or data.
-std::optional<std::size_t> find_header(const Opening& opening, const Predictor& model,
-                                       bool is_certain);
+std::optional<std::size_t> find_header(const Opening& opening, const Model& model, bool is_certain);
 
 /// The position of the first record that is not a title, in a file without a header.
-std::size_t skip_titles(const Opening& opening, const Predictor& model);
+std::size_t skip_titles(const Opening& opening, const Model& model);
 
 }  // namespace firkin::csv

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "cli/csv/header.h"
+#include "graph/parsing.h"
 #include "graph/text.h"
-#include "models/boosters/common.h"
 #include "predict/matching.h"
 
 namespace firkin::csv {
@@ -59,7 +59,7 @@ std::optional<Layout> layout_by_names(const std::vector<Opening>& openings,
   return best != nullptr ? std::optional(layout_of(*best, best_row, true)) : std::nullopt;
 }
 
-Layout locate(const std::vector<Opening>& openings, const Predictor& model, const Hints& hints) {
+Layout locate(const std::vector<Opening>& openings, const Model& model, const Hints& hints) {
   std::vector<std::string> wanted = hints.columns.empty() ? model.feature_names() : hints.columns;
   const auto is_position = [](const std::string& name) { return range_in(name) || name == "0"; };
   const bool are_numbers = std::ranges::all_of(wanted, is_position);
@@ -80,7 +80,7 @@ Layout locate(const std::vector<Opening>& openings, const Predictor& model, cons
   return layout_of(opening, hints.header == false ? 0 : skip_titles(opening, model), false);
 }
 
-void choose_by_name(Layout& layout, const Predictor& model) {
+void choose_by_name(Layout& layout, const Model& model) {
   std::vector<std::string> names = layout.names;
   // A name that was trained with its spaces, or with a "# ", is matched as it stands.
   for (std::size_t i = 0; i < names.size(); ++i) {
@@ -107,7 +107,7 @@ void choose_by_name(Layout& layout, const Predictor& model) {
   }
 }
 
-void choose_as_asked(Layout& layout, const Predictor& model, const Hints& hints) {
+void choose_as_asked(Layout& layout, const Model& model, const Hints& hints) {
   for (const std::string& name : hints.columns) {
     const auto range = std::ranges::count(layout.names, name) == 0 ? range_in(name) : std::nullopt;
     if (!range) layout.chosen.push_back(layout.field_for(name));
@@ -123,7 +123,7 @@ void choose_as_asked(Layout& layout, const Predictor& model, const Hints& hints)
   layout.given_as = model.feature_names();
 }
 
-void choose_in_order(Layout& layout, const Predictor& model) {
+void choose_in_order(Layout& layout, const Model& model) {
   const std::size_t width = model.features().value_or(layout.fields);
   const bool has_index = layout.fields == width + 1 && !layout.names.empty() &&
                          (layout.names[0].empty() || layout.names[0] == "Unnamed: 0");
@@ -165,7 +165,7 @@ std::string Layout::place_of(std::size_t field) const {
                      is_named ? " (" + firkin::quoted(names[field]) + ")" : "");
 }
 
-Layout find_layout(TextStream& stream, const Predictor& model, const Hints& hints) {
+Layout find_layout(TextStream& stream, const Model& model, const Hints& hints) {
   const std::size_t width = model.feature_names().empty()
                                 ? model.features().value_or(2)
                                 : std::ranges::count_if(model.match(model.feature_names()),

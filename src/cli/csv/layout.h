@@ -1,6 +1,6 @@
 #pragma once
+#include "cli/csv/model.h"
 #include "cli/csv/records.h"
-#include "firkin/predictor.h"
 
 namespace firkin::csv {
 
@@ -37,6 +37,6 @@ struct Layout {
 };
 
 /// Reads ahead in `stream`, and consumes nothing. Throws Error where it cannot be sure.
-Layout find_layout(TextStream& stream, const Predictor& model, const Hints& hints);
+Layout find_layout(TextStream& stream, const Model& model, const Hints& hints);
 
 }  // namespace firkin::csv

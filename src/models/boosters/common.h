@@ -1,14 +1,12 @@
 #pragma once
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <charconv>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
+#include "graph/parsing.h"
 #include "models/invalid.h"
 
 namespace firkin {
@@ -24,29 +22,6 @@ inline constexpr std::int64_t kMaxBoosterOutputs = 1 << 20;
 inline std::string excerpt(std::string_view text) {
   constexpr std::size_t kLongest = 60;
   return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
-}
-
-/// Equality, without a call to memcmp for most names that differ.
-inline bool same_name(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && (a.empty() || (a.front() == b.front() && a == b));
-}
-
-template <class Names>
-bool is_among(std::string_view name, const Names& names) {
-  return std::ranges::any_of(names, [&](std::string_view known) { return same_name(name, known); });
-}
-
-inline bool consists_of(std::string_view text, std::string_view alphabet) {
-  return text.find_first_not_of(alphabet) == std::string_view::npos;
-}
-
-/// The number that is the whole of `text`, if there is one and it fits `T`.
-template <class T>
-std::optional<T> parse_number(std::string_view text) {
-  T number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
 }
 
 inline void check_booster_depth(int depth) {

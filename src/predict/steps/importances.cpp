@@ -62,6 +62,8 @@ Numbers of_trees(const Value& model, bool is_plain) {
 
 }  // namespace
 
+Numbers tree_importances(const Value& model) { return of_trees(model, false); }
+
 Numbers importances_for(const Value& selector, const Value& model) {
   const auto getter = selector.find("importance_getter");
   if (getter && global_name(*getter) == "firkin.compat.feature_selection.mean_tree_importances")
@@ -71,7 +73,7 @@ Numbers importances_for(const Value& selector, const Value& model) {
     unchecked("its importance_getter has no native form");
   class_of(model);
   const auto stored = model.find_set("coef_");
-  if (!stored) return of_trees(model, false);
+  if (!stored) return tree_importances(model);
   const Table coefficients = matrix(*stored);
   const double order = coefficients.flat ? 1 : real(selector["norm_order"]);
   if (!(order > 0)) unchecked("its norm_order has no native form");

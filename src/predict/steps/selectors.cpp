@@ -3,7 +3,7 @@
 #include <map>
 #include <numeric>
 
-#include "models/boosters/common.h"
+#include "graph/parsing.h"
 #include "predict/scores.h"
 #include "predict/special.h"
 #include "predict/steps/importances.h"

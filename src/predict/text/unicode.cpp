@@ -46,12 +46,6 @@ bool is_cased_next(std::string_view text, std::size_t at) {
 
 }  // namespace
 
-void append_utf8(std::string& text, char32_t letter) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  const auto size = utf8proc_encode_char(static_cast<std::int32_t>(letter), bytes.data());
-  text.append(bytes.begin(), bytes.begin() + size);
-}
-
 // utf8proc's own decoder refuses surrogates.
 char32_t next_letter(std::string_view text, std::size_t& at) {
   const auto first = static_cast<std::uint8_t>(text[at++]);

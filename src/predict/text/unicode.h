@@ -2,11 +2,12 @@
 #include <string>
 #include <string_view>
 
+#include "graph/text.h"
+
 // What Python's str and re do with characters. Text is UTF-8, and may hold surrogates.
 
 namespace firkin::predict {
 
-void append_utf8(std::string& text, char32_t letter);
 /// The character at `at`, which moves past it. The text must have passed `is_utf8`.
 char32_t next_letter(std::string_view text, std::size_t& at);
 

@@ -7,13 +7,14 @@
 
 namespace firkin {
 
-/// The part of `File` for a pickle, joblib or torch.save file, parsed when it is first needed.
-class PickleFile {
+/// The part of `File` for a pickle, joblib, torch.save or safetensors file, parsed when it is
+/// needed.
+class ImportedFile {
  public:
-  PickleFile(std::shared_ptr<Source> source, ReadOptions options)
+  ImportedFile(std::shared_ptr<Source> source, ReadOptions options)
       : source_(std::move(source)), options_(std::move(options)) {}
 
-  /// Whether `source` is better read as a pickle than as a firkin file.
+  /// Whether `source` is better read as one of those than as a firkin file.
   static bool claims(const Source& source);
 
   const Source& source() const { return *source_; }

@@ -1,4 +1,4 @@
-#include "format/pickle_file.h"
+#include "format/imported_file.h"
 
 #include <algorithm>
 
@@ -6,6 +6,7 @@
 #include "format/source.h"
 #include "format/workers.h"
 #include "pickle/zip/member.h"
+#include "safetensors/safetensors.h"
 
 namespace firkin {
 namespace {
@@ -28,21 +29,28 @@ void visit_all(const std::vector<const Each*>& buffers, const Execution& executi
       });
 }
 
-}  // namespace
-
-bool PickleFile::claims(const Source& source) {
-  const auto read = [&](std::uint64_t offset, std::size_t most) {
-    std::string text(std::min<std::uint64_t>(most, source.size() - offset), '\0');
-    source.read(offset, std::as_writable_bytes(std::span(text)));
-    return text;
-  };
-  // A firkin file whose first bytes are lost or damaged still ends like one.
-  return pickle::may_be_pickle(read(0, 8)) &&
-         (source.size() < 4 || read(source.size() - 4, 4) != "NKF\x89");
+std::string text_at(const Source& source, std::uint64_t offset, std::size_t most) {
+  std::string text(std::min<std::uint64_t>(most, source.size() - offset), '\0');
+  source.read(offset, std::as_writable_bytes(std::span(text)));
+  return text;
 }
 
-const pickle::Contents& PickleFile::contents() {
+}  // namespace
+
+bool ImportedFile::claims(const Source& source) {
+  // A firkin file whose first bytes are lost or damaged still ends like one.
+  const std::string start = text_at(source, 0, safetensors::kTellingBytes);
+  return (safetensors::starts_like_one(start) || pickle::may_be_pickle(start.substr(0, 8))) &&
+         (source.size() < 4 || text_at(source, source.size() - 4, 4) != "NKF\x89");
+}
+
+const pickle::Contents& ImportedFile::contents() {
   const std::scoped_lock lock(mutex_);
+  if (!contents_ &&
+      safetensors::starts_like_one(text_at(*source_, 0, safetensors::kTellingBytes))) {
+    auto [graph, description] = safetensors::read(source_, options_);
+    contents_ = {std::move(graph), std::move(description), {}};
+  }
   try {
     if (!contents_) contents_ = pickle::read(source_, path_of(*source_), options_);
   } catch (const pickle::NotAPickle& other) {
@@ -53,7 +61,7 @@ const pickle::Contents& PickleFile::contents() {
   return *contents_;
 }
 
-void PickleFile::fetch_buffers(const Graph& graph) const {
+void ImportedFile::fetch_buffers(const Graph& graph) const {
   const auto references = count_references(graph);
   std::vector<const Buffer*> wanted;
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -63,7 +71,7 @@ void PickleFile::fetch_buffers(const Graph& graph) const {
 }
 
 // The checksum of a pickle's compression is verified by parsing it.
-void PickleFile::check_unread() {
+void ImportedFile::check_unread() {
   std::vector<const pickle::ZipMember*> unread;
   for (const auto& member : contents().members) {
     if (!member->is_verified()) unread.push_back(member.get());

@@ -1,4 +1,4 @@
-"""Runs a command that was given a URL. The executable replaces itself with this."""
+"""Runs a whole command that needs a URL or a library. The executable becomes this."""
 
 import os
 import signal

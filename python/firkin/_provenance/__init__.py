@@ -1,0 +1,1 @@
+"""What a file records of how its model was made."""
