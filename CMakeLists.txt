@@ -76,6 +76,13 @@ set_target_properties(firkin_cli PROPERTIES OUTPUT_NAME firkin)
 firkin_own_code(firkin_cli)
 target_link_libraries(firkin_cli PRIVATE firkin_commands firkin)
 
+# These spend their time in JSON and option parsing, which is slow to optimize and quick enough.
+file(GLOB seldom_run src/cli/*.cpp src/cli/rebuild/*.cpp src/environment/*.cpp src/report/*.cpp)
+list(FILTER seldom_run EXCLUDE REGEX "/predict.cpp$")
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT FIRKIN_SANITIZE)
+  set_property(SOURCE ${seldom_run} APPEND PROPERTY COMPILE_OPTIONS -O1)
+endif()
+
 if(FIRKIN_PYTHON)
   add_subdirectory(bindings)
 endif()

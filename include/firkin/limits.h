@@ -7,7 +7,7 @@ namespace firkin {
 
 /// The budget of one load. A file that exceeds any part raises LimitError, which names that part.
 struct Limits {
-  /// Bytes after decompression. 0 means 16 GiB or 1,000 times the file's size, whichever is more.
+  /// Bytes after decompression. 0 means a default that grows with the file, from 512 MiB.
   std::uint64_t max_bytes = 0;
   /// Values in the model, where an array of numbers counts as a few.
   std::uint64_t max_nodes = 200'000'000;

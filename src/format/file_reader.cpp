@@ -63,6 +63,7 @@ std::vector<std::shared_ptr<Buffer>> read_buffer_table(
 }  // namespace
 
 File::File(std::shared_ptr<Source> source, ReadOptions options) {
+  options.limits.max_bytes = byte_budget(options.limits, source->size());
   if (ImportedFile::claims(*source)) {
     imported_ = std::make_shared<ImportedFile>(std::move(source), std::move(options));
   } else {

@@ -7,6 +7,7 @@
 #include "format/workers.h"
 #include "graph/byte_io.h"
 #include "graph/pages.h"
+#include "models/budget.h"
 
 namespace firkin {
 namespace {
@@ -38,8 +39,12 @@ void decode_signed(const Chunk& chunk, std::span<const std::byte> stored,
 }  // namespace
 
 std::uint64_t byte_budget(const Limits& limits, std::uint64_t file_size) {
+  // Not even zeros shrink 100,000 times, so whatever firkin wrote within kUsualBytes is let
+  // through.
+  constexpr std::uint64_t kLeast = 512 << 20, kBestRatio = 100'000, kUsualRatio = 1000;
   if (limits.max_bytes != 0) return limits.max_bytes;
-  return std::max(std::uint64_t{16} << 30, file_size * 1000);
+  const std::uint64_t expanded = std::min(file_size, kUsualBytes) * kBestRatio;
+  return std::max(std::clamp(expanded, kLeast, kUsualBytes), file_size * kUsualRatio);
 }
 
 SectionReader::SectionReader(std::shared_ptr<Source> source, ReadOptions options)
@@ -120,7 +125,7 @@ void SectionReader::check_unread(bool decode) {
 
 void SectionReader::charge(std::size_t section) {
   if (charged_[section]) return;
-  const std::uint64_t budget = byte_budget(options_.limits, source_->size());
+  const std::uint64_t budget = options_.limits.max_bytes;
   if (sections_[section].size() > budget - decoded_bytes_) {
     throw_over_limit("the model is too large once it is decompressed", "max_bytes", budget);
   }

@@ -6,9 +6,12 @@
 
 namespace firkin {
 
+/// The default of `max_bytes` for all but small files and huge ones.
+inline constexpr std::uint64_t kUsualBytes = std::uint64_t{16} << 30;
+
 /// What the views over one graph may read, for a Ledger.
 inline std::uint64_t ledger_budget(const Limits& limits) {
-  return limits.max_bytes != 0 ? limits.max_bytes : std::uint64_t{16} << 30;
+  return limits.max_bytes != 0 ? limits.max_bytes : kUsualBytes;
 }
 
 /// For work that reads all of a model's arrays, however large. Each byte is looked at a few times,

@@ -1,18 +1,14 @@
 #pragma once
-#include <algorithm>
 #include <cstdint>
 
-#include "firkin/limits.h"
+#include "models/budget.h"
 
 namespace firkin::pickle {
 
 /// What is left of the limits of one read, which nested pickles and side files share.
 class Budget {
  public:
-  Budget(const Limits& limits, std::uint64_t file_size)
-      : limits_(limits),
-        allowed_(limits.max_bytes != 0 ? limits.max_bytes
-                                       : std::max(std::uint64_t{16} << 30, file_size * 1000)) {}
+  explicit Budget(const Limits& limits) : limits_(limits), allowed_(ledger_budget(limits)) {}
 
   const Limits& limits() const { return limits_; }
   std::uint64_t bytes_left() const { return allowed_ - bytes_; }

@@ -111,7 +111,7 @@ void refuse_changed_line_endings(const Source& source, const std::string& path,
   const auto restored = with_line_feeds_restored(source);
   if (!restored) return;
   const ReadOptions options{limits, {}};
-  Reading reading(options, source.size(), path);
+  Reading reading(options, path);
   try {
     parse_file(reading, restored);
   } catch (const Error&) {
@@ -131,7 +131,7 @@ bool may_be_pickle(std::string_view start) {
 
 Contents read(const std::shared_ptr<Source>& source, const std::string& path,
               const ReadOptions& options) {
-  Reading reading(options, source->size(), path);
+  Reading reading(options, path);
   NodeId root = kNone;
   try {
     root = parse_file(reading, source);

@@ -28,8 +28,8 @@ struct Clues {
 
 /// All that the pickles of one file, nested ones and side files included, have in common.
 struct Reading {
-  Reading(const ReadOptions& read_options, std::uint64_t file_size, std::string file_path)
-      : options(read_options), path(std::move(file_path)), budget(options.limits, file_size) {}
+  Reading(const ReadOptions& read_options, std::string file_path)
+      : options(read_options), path(std::move(file_path)), budget(options.limits) {}
 
   const ReadOptions& options;
   /// Empty unless the file was opened by its path.

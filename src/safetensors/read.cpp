@@ -164,7 +164,7 @@ bool starts_like_one(std::string_view start) {
 std::pair<Graph, std::string> read(const std::shared_ptr<Source>& source,
                                    const ReadOptions& options) {
   const Limits& limits = options.limits;
-  if (limits.max_bytes != 0 && source->size() > limits.max_bytes)
+  if (source->size() > limits.max_bytes)
     throw_over_limit("the model is too large", "max_bytes", limits.max_bytes);
   std::uint64_t header_size = 0;
   source->read(0, std::as_writable_bytes(std::span(&header_size, 1)));

@@ -7,6 +7,7 @@
 #include "format/section_reader.h"
 #include "format/workers.h"
 #include "graph/text.h"
+#include "models/budget.h"
 
 namespace firkin::stores {
 
@@ -44,7 +45,12 @@ StoredModel::StoredModel(std::shared_ptr<StoreHandle> handle, Version version, c
     size += section.size();
   }
   charged_.resize(chunks_.size());
-  limits_.max_bytes = byte_budget(limits, size > byte_budget(limits, 0) ? stored_size() : 0);
+  // Equal chunks are stored once, so here a few bytes can honestly stand for very many.
+  if (limits.max_bytes == 0) {
+    limits_.max_bytes = size > kUsualBytes
+                            ? std::max(kUsualBytes, byte_budget(limits, stored_size()))
+                            : kUsualBytes;
+  }
 }
 
 bool StoredModel::has_room(std::size_t chunks, std::uint64_t bytes) {

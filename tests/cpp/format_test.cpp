@@ -6,6 +6,7 @@
 #include "firkin/nodes.h"
 #include "format/container.h"
 #include "format/graph_coding.h"
+#include "format/text_sink.h"
 #include "graph/byte_io.h"
 
 namespace firkin {
@@ -13,21 +14,11 @@ namespace {
 
 constexpr std::string_view kDescription = R"({"environment":{},"metadata":{}})";
 
-class StringSink final : public Sink {
- public:
-  void write(std::span<const std::byte> bytes) override { text.append(as_text(bytes)); }
-  std::string text;
-};
-
 std::string written(const Graph& graph, Compression compression = Compression::None,
                     std::string_view description = kDescription) {
-  StringSink sink;
+  TextSink sink;
   write_file(graph, description, sink, {compression, {}});
   return sink.text;
-}
-
-std::shared_ptr<Source> source_of(std::string_view bytes) {
-  return Source::from_memory(Memory::copy_of(as_bytes(bytes)));
 }
 
 NodeId ints(Graph& graph, const std::vector<std::int64_t>& values) {

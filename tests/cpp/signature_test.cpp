@@ -4,16 +4,11 @@
 
 #include "firkin/nodes.h"
 #include "format/container.h"
+#include "format/text_sink.h"
 #include "graph/byte_io.h"
 
 namespace firkin {
 namespace {
-
-class StringSink final : public Sink {
- public:
-  void write(std::span<const std::byte> bytes) override { text.append(as_text(bytes)); }
-  std::string text;
-};
 
 /// Serves whatever `text` holds at the time.
 class ChangingSource final : public Source {
@@ -34,7 +29,7 @@ std::string signed_file(const PrivateKey& key, bool needs_trust) {
   const NodeId name = graph.add_node(Kind::Global, {graph.add_str("acme"), graph.add_str("Net")});
   const NodeId weights = graph.add_text(Kind::Bytes, std::string(Graph::kLongText, 'w'));
   graph.set_root(graph.add_node(Kind::List, {weights, needs_trust ? name : kNone}));
-  StringSink sink;
+  TextSink sink;
   write_file(graph, R"({"environment":{},"metadata":{}})", sink, {Compression::None, {}, &key});
   return sink.text;
 }

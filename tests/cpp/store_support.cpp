@@ -45,12 +45,6 @@ class FakeUpload final : public Upload {
   std::string content_;
 };
 
-class StringSink final : public Sink {
- public:
-  void write(std::span<const std::byte> bytes) override { text.append(as_text(bytes)); }
-  std::string text;
-};
-
 }  // namespace
 
 std::shared_ptr<Disk> Disk::after(Crash crash) const {
@@ -213,13 +207,9 @@ std::string description_of(std::string_view metadata) {
 }
 
 std::string file_of(const Model& model, const WriteOptions& options) {
-  StringSink sink;
+  TextSink sink;
   write_file(graph_of(model), description_of(), sink, options);
   return sink.text;
-}
-
-std::shared_ptr<Source> source_of(std::string_view bytes) {
-  return Source::from_memory(Memory::copy_of(as_bytes(bytes)));
 }
 
 Model model_in(const File& file) {
@@ -241,7 +231,7 @@ VersionInfo put(const Store& store, std::string_view name, const Model& model,
 }
 
 std::string exported(const Store& store, std::string_view name, Compression compression) {
-  StringSink sink;
+  TextSink sink;
   store.export_file(name, std::nullopt, sink, compression);
   return sink.text;
 }

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "firkin/store.h"
+#include "format/text_sink.h"
 
 namespace firkin::test {
 
@@ -89,7 +90,6 @@ Model trained(Model model, std::uint32_t steps);
 Graph graph_of(const Model& model);
 std::string description_of(std::string_view metadata = "{}");
 std::string file_of(const Model& model, const WriteOptions& options = {});
-std::shared_ptr<Source> source_of(std::string_view bytes);
 Model model_in(const File& file);
 
 VersionInfo put(const Store& store, std::string_view name, const Model& model,

@@ -17,6 +17,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from jax_support import CATALOG, FULL, X, needs, plain
 
 import firkin
+from docs_support import run_examples
 from firkin._names import Name
 from support import adapted, assert_same, forged, load_trusted, names_in, quiet, round_trip
 
@@ -309,3 +310,10 @@ def test_an_optimizers_state_needs_no_trust_and_it_does_the_same_sums(name):
         for it in (load_trusted(data), optimizer)
     )
     assert len(set(programs)) == 1
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    params, key = {"w": jnp.ones(2)}, jax.random.key(0)
+    names = run_examples("jax", 0, params=params, opt_state=optax.adam(1).init(params), key=key)
+    assert names["run"]["key"] == key

@@ -6,11 +6,13 @@ import sys
 import threading
 
 import keras
+import keras_support
 import numpy as np
 import pytest
 
 import firkin
 from checkpoint_support import EXAMPLES, example, run_script
+from docs_support import run_examples
 from firkin.keras import Checkpoint
 from store_support import damage
 
@@ -322,3 +324,11 @@ def test_the_global_generators_come_back(tmp_path):
     checkpoints.restore(random_state=True)
     assert draws() == expected
     assert checkpoints.metrics() == {"loss": 1}
+
+
+def test_the_manuals_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x, y = keras_support.X, keras_support.Y
+    model = run_examples("keras", 0, model=keras_support.small_model(), x=x, y=y)["model"]
+    run_examples("checkpoints", 1, model=model, X=x, y=y)
+    assert sorted(file.name[:2] for file in tmp_path.glob("run/*.firkin")) == ["49", "50"]

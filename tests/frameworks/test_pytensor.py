@@ -9,6 +9,7 @@ import scipy.sparse
 from pytensor_support import REWRITTEN, compiled, pt, pytensor
 
 import firkin
+from docs_support import run_examples
 from support import adapted, assert_same, load_trusted, quiet, round_trip
 
 X = np.linspace(-1, 1, 3)
@@ -217,3 +218,12 @@ def test_a_missing_pytensor_is_named_with_its_version(monkeypatch):
     monkeypatch.setattr("firkin._description._installed", lambda name: None)
     with pytest.raises(firkin.IncompatibleError, match=f"pytensor.*{pytensor.__version__}"):
         firkin.loads(data)
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    weight = pytensor.shared(1.0)
+    train, predict = compiled([], [], updates={weight: weight + 1}), compiled([], weight * 2)
+    model = run_examples("pytensor", 0, train=train, predict=predict)["model"]
+    model["train"]()
+    assert model["predict"]() == 4

@@ -9,6 +9,7 @@ import tf_keras
 from tensorflow_support import assert_equal, exported, reloaded, some_of
 
 import firkin
+from docs_support import run_examples
 from support import needs_of, round_trip
 
 NUMBERS = """bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64
@@ -245,3 +246,11 @@ def test_every_schedule(name):
 def test_a_constraint_of_the_users_needs_trust():
     (need,) = needs_of(tf.Variable(1.0, constraint=lambda x: x))
     assert need.startswith("sha256:")
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = np.ones((2, 2), np.float32)
+    model = tf.keras.Sequential([tf.keras.Input((2,)), tf.keras.layers.Dense(1)])
+    names = run_examples("tensorflow", 0, model=model, optimizer=tf.keras.optimizers.Adam(), X=rows)
+    assert_equal(names["model"](rows), model(rows))

@@ -31,6 +31,7 @@ from torch_support import assert_same_bits, network, rows, run_seeded, train
 from torch_tensor_samples import PLAIN, bits, facts, kinds, noise, of_dtype, storage_of
 
 import firkin
+from docs_support import run_examples
 from support import Reduces, command, quiet
 
 pytestmark = pytest.mark.filterwarnings("ignore:TypedStorage", "ignore:Sparse")
@@ -332,3 +333,15 @@ def test_the_commands_and_open_files(tmp_path):
     assert "2 converted, 0 failed, 1 skipped" in command("convert", tmp_path)[2]
     for name in ("a.firkin", "pytorch_model.bin.firkin"):
         assert_same_bits(firkin.load(tmp_path / name)(rows()), network()(rows()))
+
+
+def test_the_manuals_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    net, rows = torch.nn.Linear(2, 1), torch.ones(3, 2)
+    optimizer = torch.optim.Adam(net.parameters())
+    scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 1)
+    names = run_examples("torch", 0, net=net, optimizer=optimizer, scheduler=scheduler, X=rows)
+    assert names["scheduler"].optimizer is names["optimizer"]
+    torch.save(net.state_dict(), "pytorch_model.bin")
+    torch.save(net, "model.pt")
+    assert torch.equal(run_examples("pickles", 2, Net=type(net))["model"](rows), net(rows))

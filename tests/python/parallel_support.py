@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 PRELUDE = """
-import os, queue, threading, weakref
+import os, queue, sys, threading, weakref
 import firkin, firkin.parallel
 
 def make_trainer():

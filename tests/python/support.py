@@ -165,3 +165,10 @@ def run_example(name, *args, **options):
     example = pathlib.Path(HERE).parents[1] / "examples" / f"{name}.py"
     environment = {**os.environ, "PATH": path}
     return run_command(sys.executable, example, *map(str, args), env=environment, **options)
+
+
+def commit_all(folder):
+    """Makes it a repository."""
+    settings = "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=no"
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "all"]):
+        run_command("git", *settings, *words, cwd=folder)

@@ -20,6 +20,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import firkin
 from commands import firkin_command
+from docs_support import run_examples
 from sklearn_samples import LABELS, X
 from support import run_example
 
@@ -186,3 +187,11 @@ def test_another_flavor_is_refused(tmp_path):
 
 def test_the_example(tracking, tmp_path):
     assert "as a pyfunc: [0 0 0]" in run_example("mlflow_model", tracking, cwd=tmp_path)
+
+
+def test_the_manuals_example(tracking):
+    import mlflow
+
+    model = LogisticRegression().fit(X, LABELS)
+    served = run_examples("mlflow", 0, mlflow=mlflow, model=model, X=X)["served"]
+    np.testing.assert_array_equal(served.predict(X), model.predict(X))

@@ -20,6 +20,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 import firkin
 from commands import firkin_command
+from docs_support import run_examples
 from sklearn_samples import ESTIMATORS, fitted, make
 from support import run_example, run_python
 
@@ -37,11 +38,7 @@ def exported(model, **options):
     session = onnxruntime.InferenceSession(out.getvalue())
 
     def run(rows):
-        columns = (
-            [rows[[name]].to_numpy() for name in report.inputs]
-            if len(report.inputs) > 1
-            else [rows]
-        )
+        columns = [rows[[name]].to_numpy() for name in rows] if len(report.inputs) > 1 else [rows]
         kinds = [kind.replace("string", "object") for kind in report.inputs.values()]
         feed = zip(report.inputs, map(np.asarray, columns, kinds), strict=True)
         return session.run(None, dict(feed))
@@ -128,6 +125,25 @@ def test_any_estimator_is_exported_rightly_or_not_at_all(name, tmp_path):
     np.testing.assert_allclose(run(rows)[0].reshape(own.shape), own, rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    "name", ["LinearSVC", "VotingClassifier", "RandomizedSearchCV", "TfidfVectorizer"]
+)
+def test_what_skl2onnx_alone_stumbles_over(name):
+    model, (rows, *_) = fitted(name)
+    own = model.predict(rows) if hasattr(model, "predict") else model.transform(rows).toarray()
+    np.testing.assert_allclose(exported(model)(rows)[0], own, atol=1e-6)
+
+
+def test_missing_values_are_checked_unless_there_will_be_none():
+    model = fitted("PowerTransformer")[0]
+    with pytest.raises(firkin.PredictionMismatchError, match="missing_values=False"):
+        exported(model)
+    rows = np.abs(NEW[:, :5])
+    np.testing.assert_allclose(
+        exported(model, missing_values=False)(rows)[0], model.transform(rows), atol=1e-4
+    )
+
+
 def test_an_export_that_disagrees_leaves_the_old_file(tmp_path, monkeypatch):
     from firkin._onnx import trees
 
@@ -148,7 +164,9 @@ def test_the_command_takes_any_file_and_asks_for_trust(tmp_path):
     firkin.to_onnx(model, again := io.BytesIO())
     assert (tmp_path / "m.onnx").read_bytes() == again.getvalue()
 
-    firkin.dump(make_pipeline(FunctionTransformer(lambda X: X), model), tmp_path / "own")
+    firkin.dump(
+        make_pipeline(FunctionTransformer(lambda X: X), model), tmp_path / "own", sample=X[:, :5]
+    )
     status, _, errors = firkin_command("convert", tmp_path / "own", tmp_path / "own.onnx")
     assert (status, "--trust NAME" in errors) == (2, True)
     with pytest.raises(firkin.UnsupportedError, match="FunctionTransformer"):
@@ -174,3 +192,12 @@ def test_the_example():
     printed = run_example("export")
     assert "the same labels: True" in printed
     assert "the same weights: True" in printed
+
+
+def test_the_manuals_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    firkin.dump(model := LogisticRegression().fit(X, Y), "model.firkin")
+    run_examples("export", 0, 1, model=model, X=X)
+    firkin.dump({"w": X}, "model.firkin")
+    run_examples("export", 2)
+    np.testing.assert_array_equal(firkin.load("weights.firkin")["w"], X)

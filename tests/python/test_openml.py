@@ -9,6 +9,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import firkin
+from docs_support import run_examples
 from support import Reduces, run_example
 
 pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("ignore")]
@@ -105,3 +106,10 @@ def test_a_run_without_a_model_says_so(run):
 def test_the_example(server):
     printed = run_example("openml_run", server.api, 59)
     assert printed == "OpenML task 59, dataset 61\nthe model of run 1 scores 0.97\n"
+
+
+def test_the_manuals_example(task):
+    import openml
+
+    names = run_examples("openml", 0, openml=openml, model=DecisionTreeClassifier(), task=task)
+    assert names["fitted"].score(*task.get_X_and_y("dataframe")) == 1

@@ -1,38 +1,20 @@
 """Code that is saved under one minor version of Python loads under another."""
 
-import os
-import shutil
 import sys
-from pathlib import Path
 
 import pytest
-from environments import interpreter
 
 from code_support import carry_samples, run_script, sample_names
-from support import cached_options
-from support import run_command as run
+from wheels import NEWEST, OLDEST, environment_with
 
 pytestmark = pytest.mark.heavy
-ROOT = Path(__file__).parents[2]
 HERE = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
-@pytest.fixture(scope="module", params=[each for each in ("3.10", "3.13") if each != HERE])
-def other(request):
-    """That version's interpreter, with this checkout built for it."""
-    build = ROOT / "build" / f"python-{request.param}"
-    python = build / "env" / "bin" / "python"
-    run(interpreter(request.param, ROOT / "build" / "environments"), "-m", "venv", build / "env")
-    run(python, "-m", "pip", "install", "-q", "nanobind", "numpy")
-    options = "-GNinja", "-DFIRKIN_PYTHON=ON", f"-DPython_EXECUTABLE={python}", *cached_options()
-    run("cmake", "-S", ROOT, "-B", build, *options)
-    run("cmake", "--build", build, "--target", "_core", "-j", str(os.cpu_count()))
-    (site,) = (build / "env").glob("lib/python*/site-packages")
-    shutil.rmtree(site / "firkin", ignore_errors=True)
-    shutil.copytree(ROOT / "python" / "firkin", site / "firkin")
-    for module in (build / "bindings").glob("_core*.so"):
-        shutil.copy(module, site / "firkin")
-    return python
+@pytest.fixture(scope="module", params=[each for each in (OLDEST, NEWEST) if each != HERE])
+def other(request, tmp_path_factory):
+    """That version's interpreter, with this checkout's wheel."""
+    return environment_with(request.param, tmp_path_factory.mktemp("other")) / "python"
 
 
 @pytest.mark.parametrize("role", ["saver", "loader"])

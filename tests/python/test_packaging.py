@@ -1,6 +1,7 @@
-"""Installs the project as its users do, and runs the rest of the suite under the sanitizers."""
+"""Installs the project as its users do."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -8,8 +9,10 @@ from pathlib import Path
 import pytest
 
 import firkin
+import wheels
+from docs_support import example
 from sklearn_samples import fitted
-from support import cached_options
+from support import cached_options, commit_all
 from support import run_command as run
 
 pytestmark = pytest.mark.heavy
@@ -22,11 +25,8 @@ def model_file(tmp_path):
     return tmp_path / "model.firkin"
 
 
-def test_pip_installs_it_into_a_clean_environment(tmp_path, model_file):
-    run(sys.executable, "-m", "venv", tmp_path / "env")
-    programs = tmp_path / "env" / "bin"
-    cached = {**os.environ, "CMAKE_ARGS": " ".join(cached_options())}
-    run(programs / "pip", "install", ROOT, cwd=tmp_path, env=cached)
+def assert_works(programs, folder, model_file):
+    """Away from the checkout: first with numpy alone, and then as the README shows."""
     code = """if True:
         import sys, firkin
         assert "numpy" not in sys.modules and firkin.__file__.startswith(sys.prefix)
@@ -38,17 +38,56 @@ def test_pip_installs_it_into_a_clean_environment(tmp_path, model_file):
         except firkin.IncompatibleError as error:
             print(error)
     """
-    printed = run(programs / "python", "-c", code, cwd=tmp_path)
+    printed = run(programs / "python", "-c", code, cwd=folder)
     assert printed.startswith("[0, 1, 2]")
     assert "scikit-learn was" in printed
     assert (programs / "firkin").read_bytes().startswith(b"\x7fELF")
     assert "safe" in run(programs / "firkin", "audit", model_file)
+    wheels.install(programs / "python", "scikit-learn")
+    assert run(programs / "python", "-c", example("README", 0), cwd=folder) == "[0 0]\n"
+
+
+@pytest.mark.parametrize("release", [wheels.OLDEST, wheels.NEWEST])
+def test_the_wheel_needs_nothing_but_the_c_library(release, tmp_path, model_file):
+    programs = wheels.environment_with(release, tmp_path / "env")
+    assert_works(programs, tmp_path, model_file)
+    for binary in (programs / "firkin", *tmp_path.glob("env/lib/*/site-packages/firkin/_core*.so")):
+        found = re.findall(r"(\S+)\.so\S* => (\S+)", run("ldd", binary))
+        outside = {name for name, path in found if not path.startswith(str(tmp_path))}
+        # What the manylinux standard lets a wheel count on.
+        assert outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}
+    assert list(tmp_path.glob("env/lib/*/site-packages/firkin-*/licenses/bundled/libssl*"))
+
+
+def repository_in(folder):
+    """With what is not committed yet, which is what these tests are to judge."""
+    names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in filter(lambda it: (ROOT / it).is_file(), names.split("\0")):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    commit_all(folder)
+    return f"git+{folder.as_uri()}"
+
+
+@pytest.mark.parametrize("source", ["sdist", "git"])
+def test_pip_builds_it_from_source(source, tmp_path, model_file):
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    is_git = source == "git"
+    place = (
+        repository_in(tmp_path / "clone")
+        if is_git
+        else next(wheels.distributions().glob("*.tar.gz"))
+    )
+    # pip unpacks below TMPDIR. Two folders down from the source, paths are those of build/dev.
+    variables = {**wheels.building(tmp_path), "TMPDIR": str(tmp_path)}
+    wheels.install(tmp_path / "env/bin/python", "-Cbuild-dir=build/pip", place, env=variables)
+    assert_works(tmp_path / "env/bin", tmp_path, model_file)
 
 
 def test_the_library_installs_and_links_without_python(tmp_path, model_file):
     build, prefix = ROOT / "build" / "release", tmp_path / "prefix"
     run("cmake", "--preset", "release", *cached_options(), cwd=ROOT)
-    run("cmake", "--build", build, "-j", str(os.cpu_count()))
+    run("cmake", "--build", build, "-j", str(os.cpu_count()), env=wheels.building())
     run("cmake", "--install", build, "--prefix", prefix)
     run(
         "cmake",
@@ -71,40 +110,3 @@ def test_the_library_installs_and_links_without_python(tmp_path, model_file):
 
 def test_the_demo():
     assert run(sys.executable, ROOT / "examples" / "demo.py").count("the same bits") == 4
-
-
-def test_the_bindings_under_the_sanitizers(tmp_path):
-    shutil.copytree(ROOT / "python" / "firkin", tmp_path / "firkin")
-    for module in (ROOT / "build" / "sanitize" / "bindings").glob("_core*.so"):
-        shutil.copy(module, tmp_path / "firkin")
-    runtimes = [
-        run("c++", f"-print-file-name={name}").strip() for name in ("libasan.so", "libstdc++.so")
-    ]
-    environment = {
-        **os.environ,
-        "PYTHONPATH": str(tmp_path),
-        "LD_PRELOAD": " ".join(runtimes),
-        # Python leaves memory behind at exit, and its own allocator would hide small blocks.
-        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
-        "PYTHONMALLOC": "malloc",
-    }
-    where = run(
-        sys.executable, "-c", "import firkin._core as c; print(c.__file__)", env=environment
-    )
-    assert b"__asan" in Path(where.strip()).read_bytes()
-    names = ("numpy", "stdlib", "protocols", "damage", "trust", "graphs", "sklearn_refusals")
-    names += ("code_trust", "explain", "clone", "signing", "rename", "migration", "old_models")
-    names += ("pickles", "pickles_old", "pickles_refusals", "pickles_bytecode", "pickled_libraries")
-    names += ("store", "store_list", "values", "predictor", "predictor_columns", "predictor_trees")
-    names += ("diff",)
-    files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
-    run(
-        sys.executable,
-        "-m",
-        "pytest",
-        "-qxs",
-        "-k",
-        "not million and not process",
-        *files,
-        env=environment,
-    )

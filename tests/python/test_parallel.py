@@ -4,6 +4,7 @@ import functools
 import inspect
 import multiprocessing
 import pickle
+import textwrap
 import threading
 from multiprocessing.reduction import ForkingPickler
 from types import SimpleNamespace
@@ -17,6 +18,7 @@ from joblib.externals.loky.backend import reduction as loky
 
 import firkin
 import firkin.parallel
+from docs_support import example
 from firkin.parallel import unwrap, wrap
 from parallel_support import run_script
 from support import Reduces, round_trip
@@ -293,3 +295,14 @@ def test_no_file_can_reach_the_transports_that_ask_for_no_trust():
     model = Reduces(*wrap([1]).__reduce__())
     with pytest.raises(firkin.Error):
         round_trip(model, trust=["firkin.parallel._wrapping._open"])
+
+
+def test_the_manuals_example(tmp_path):
+    body = """
+        from sklearn.datasets import load_iris
+        from sklearn.model_selection import GridSearchCV
+        from sklearn.tree import DecisionTreeClassifier
+
+        (X, y), model, grid = load_iris(return_X_y=True), DecisionTreeClassifier(), {}
+        """
+    assert run_script(tmp_path, textwrap.dedent(body) + example("parallel", 0)).stderr == ""

@@ -2,12 +2,14 @@
 
 import os
 import pathlib
+import re
 import tempfile
 import textwrap
 
 import pytest
 from jupyter_client import KernelManager
 
+from docs_support import example
 from parallel_support import PRELUDE, run_script
 
 pytestmark = pytest.mark.heavy
@@ -44,8 +46,15 @@ def test_dask_carries_wrapped_objects_past_its_scheduler_and_back(tmp_path):
             scattered = client.scatter(wrap(trainer))
             check(client.submit(wrap(make_step(4)), scattered).result(100), trainer, [8])
             assert client.gather(client.map(wrap(lambda x: trainer.scale(x)), [1, 2])) == [2, 4]
+
+            train = make_step(5)
+            exec(sys.argv[1])
+            check(trained, trainer, [10])
+            store, train = firkin.Store("models"), str
+            assert eval(sys.argv[2]).result(100) == 1 and store.get("sweep") == "7"
         """
-    run_script(tmp_path, body, env={"DASK_TEMPORARY_DIRECTORY": str(tmp_path)})
+    shown = re.sub(".*# Ray", "", example("parallel", 1)), example("store", 3)
+    run_script(tmp_path, body, *shown, env={"DASK_TEMPORARY_DIRECTORY": str(tmp_path)})
 
 
 def test_ray_carries_wrapped_objects_to_tasks_and_actors_and_back(tmp_path):
@@ -77,6 +86,10 @@ def test_ray_carries_wrapped_objects_to_tasks_and_actors_and_back(tmp_path):
 
             result = Keeper.remote().run.remote(wrap(make_step(2)), ray.put(wrap(trainer)))
             check(ray.get(result, timeout=150), trainer, [4])
+
+            train = make_step(5)
+            exec(sys.argv[1])
+            check(trained, trainer, [10])
         finally:
             ray.shutdown()
         """
@@ -90,7 +103,8 @@ def test_ray_carries_wrapped_objects_to_tasks_and_actors_and_back(tmp_path):
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this means loopback only.
         }
-        run_script(tmp_path, body, env=offline, timeout=400)
+        shown = re.sub(".*# Dask", "", example("parallel", 1))
+        run_script(tmp_path, body, shown, env=offline, timeout=400)
 
 
 def test_a_notebook_reaches_spawned_workers_and_saves_its_own_streams(tmp_path):

@@ -48,7 +48,9 @@ def test_stored_code_gets_the_rows_that_it_was_trained_on(predict):
     status, output, _ = predict(
         model, text, "-m", "predict,predict_proba", "--keep", "id", sample=FRAME
     )
-    found = pd.read_csv(io.StringIO(output), float_precision="round_trip")
+    found = pd.read_csv(io.StringIO(output), dtype=str).astype(
+        {f"probability_{it}": float for it in model.classes_}
+    )
     assert status == 0
     assert list(found)[:3] == ["id", "prediction", "probability_=a"]
     assert found.prediction.tolist() == [it.replace("=", "'=") for it in model.predict(FRAME)]

@@ -10,6 +10,7 @@ import pytest
 import firkin
 from code_support import run_script
 from commands import firkin_command
+from docs_support import run_examples
 from sklearn_samples import fitted
 from support import run_example
 
@@ -178,3 +179,9 @@ def test_without_a_working_sandbox_nothing_runs(doing, tmp_path, monkeypatch, bw
 
 def test_the_example():
     assert run_example("sandbox").endswith("admitted\n")
+
+
+def test_the_manuals_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    firkin.dump(fitted("Ridge")[0], "model.firkin")
+    assert "identical" in run_examples("sandbox", 0, 1)["printed"]

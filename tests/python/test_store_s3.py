@@ -9,11 +9,13 @@ import traceback
 import uuid
 
 import fsspec
+import joblib
 import numpy as np
 import pytest
 
 import firkin
 from commands import firkin_command, json_lines
+from docs_support import run_examples
 from remote_support import Handler, bytes_sent, first
 from s3_support import BUCKET, KEY, SECRET, proxy_to, s3_server
 from store_support import (
@@ -323,3 +325,14 @@ def test_slow_work_shows_its_progress_on_a_terminal(url, proxy, tmp_path):
         while select.select([shown], [], [], 1)[0]:
             text += shown.read(4096)
     assert b" of 18.0 MB" in text
+
+
+def test_the_manuals_examples(endpoint, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_examples("guide", 2, model={"encoder": [1]})["encoder"] == [1]
+    fsspec.filesystem("s3").call_s3("create_bucket", Bucket="bucket")
+    for version in (1, 2, 3):
+        firkin.Store("s3://bucket/models").put("churn", [version])
+    joblib.dump([0], "old.joblib")
+    assert "churn" in run_examples("store", 2)["printed"]
+    assert firkin.load("churn.firkin") == [3]

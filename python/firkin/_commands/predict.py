@@ -1,6 +1,5 @@
 """A model with its own libraries, for `firkin predict --python`. The executable reads the CSV."""
 
-import contextlib
 import math
 import sys
 from collections.abc import Iterator
@@ -60,7 +59,9 @@ class LoadedModel:
         self.width = 1 if self.takes_documents else _width(model, example)
         classes = getattr(model, "classes_", None)
         self.classes = [np.asarray(classes).tolist()] if getattr(classes, "ndim", 0) == 1 else []
-        self.categories = sorted(set(_categories(model)))
+        encoded = list(_text_columns(model))
+        self.categories = sorted({text for _, texts in encoded for text in texts})
+        self._text_names = {name for name, _ in encoded if name}
 
     def answer(self, method: str, columns: list[Column], header: list[str]) -> Answer | Refusal:
         count = len(columns[0][0])
@@ -69,6 +70,11 @@ class LoadedModel:
         arrays = []
         for position, (texts, numbers) in enumerate(columns):
             like = self._example_column(position)
+            # Codes such as "01" would otherwise be read as numbers.
+            if like is None and self._text_names & {
+                *(self.names or header)[position : position + 1]
+            }:
+                like = [""]
             if None in numbers and like is not None and not _holds_text(like):
                 row = numbers.index(None)
                 return Refusal(row, position, f"{texts[row][:60]!a} is not a number")
@@ -145,18 +151,20 @@ def _width(model: Any, example: Any) -> int | None:
     return None if width is None else int(width)
 
 
-def _categories(model: Any, depth: int = 0) -> Iterator[str]:
-    """The texts that its encoders know, some of which may look like missing values."""
+def _text_columns(model: Any, depth: int = 0) -> Iterator[tuple[str, list[str]]]:
+    """The categories of text that its encoders know, each with its column's name if it has one."""
     if depth > 8:
         return
-    for column in vars(model).get("categories_", ()) if hasattr(model, "__dict__") else ():
-        with contextlib.suppress(TypeError):
-            yield from (each for each in column if isinstance(each, str))
-    for name in ("steps", "transformers_", "transformer_list"):
-        for entry in getattr(model, name, ()):
-            yield from _categories(entry[1], depth + 1)
-    if hasattr(model, "best_estimator_"):
-        yield from _categories(model.best_estimator_, depth + 1)
+    own = getattr(model, "__dict__", {})
+    names = [*own.get("feature_names_in_", ()), *[""] * len(own.get("categories_", ()))]
+    for name, column in zip(names, own.get("categories_", ()), strict=False):
+        if texts := [each for each in np.ravel(column) if isinstance(each, str)]:
+            yield name, texts
+    for attribute in ("steps", "transformers_", "transformer_list"):
+        for entry in own.get(attribute, ()):
+            yield from _text_columns(entry[1], depth + 1)
+    if "best_estimator_" in own:
+        yield from _text_columns(model.best_estimator_, depth + 1)
 
 
 def _table(output: Any, count: int) -> Array:

@@ -55,6 +55,7 @@ def to_onnx(
     *,
     sample: object = None,
     dtype: Literal["float32", "float64"] | None = None,
+    missing_values: bool = True,
     trust: Trust = (),
     only: str | None = None,
     limits: _core.Limits | None = None,
@@ -69,6 +70,7 @@ def to_onnx(
             rows are used too, and more are made up where that is possible.
         dtype: What a scikit-learn model's numbers are given as. By default it is float32, unless
             only float64 keeps the answers.
+        missing_values: Also check rows with NaN, if a scikit-learn model or a booster takes them.
         trust, only, limits: For a file, as for `load`.
 
     Raises:
@@ -97,9 +99,8 @@ def to_onnx(
         # Exporters change what they are given.
         model, stored = clone(model_or_file), None
     with _files.naming(model_or_file if is_file else None, "export"):
-        data, report = choosing.export(
-            model, [it for it in (sample, stored) if it is not None], dtype
-        )
+        samples = [each for each in (sample, stored) if each is not None]
+        data, report = choosing.export(model, samples, dtype, missing_values)
     with _files.naming(out, "save"), _files.writing(out, options(out)) as target:
         _core.write_bytes(target, data)
     return report

@@ -27,6 +27,8 @@ class Batch(NamedTuple):
     """In the order of the graph's inputs."""
     expected: Callable[[list[Array]], list[tuple[Expected, Array]]]
     """Pairs the model's answers with the graph's outputs."""
+    advice: str = ""
+    """For when they differ."""
 
 
 def _type_of(argument: Any) -> str:
@@ -34,10 +36,10 @@ def _type_of(argument: Any) -> str:
     return _TYPES.get(name, name)
 
 
-def _difference(expected: Expected, actual: Array, tolerance: float) -> float:
+def _difference(expected: Expected, actual: Array, tolerance: float, advice: str) -> float:
     (wanted, *_), (found, *_) = outputs.parts_of(expected.values), outputs.parts_of(actual)
     wanted = wanted.toarray() if hasattr(wanted, "toarray") else wanted
-    if found.size == wanted.size and found.shape[0] == wanted.shape[0]:
+    if np.squeeze(found).shape == np.squeeze(wanted).shape:
         found = found.reshape(wanted.shape)
     gap = outputs.gap(wanted, found, tolerance)
     wrong = gap.beyond_rounding
@@ -47,8 +49,8 @@ def _difference(expected: Expected, actual: Array, tolerance: float) -> float:
         return 0.0
     if wrong.any():
         raise PredictionMismatchError(
-            f"the ONNX export does not give the model's answers: {expected.method} {gap.text}. "
-            "Nothing was written. Serve the model with firkin.Predictor or firkin.load instead."
+            f"the ONNX export does not give the model's answers: {expected.method} {gap.text}."
+            f"{advice} Nothing was written. firkin.Predictor or firkin.load can serve the model."
         )
     return gap.size
 
@@ -66,6 +68,6 @@ def check(data: bytes, batches: Sequence[Batch], tolerance: float = 0.0) -> Onnx
             for (name, kind), array in zip(inputs.items(), batch.inputs, strict=True)
         }
         pairs = batch.expected(session.run(None, feed))
-        largest = max(largest, *(_difference(*pair, tolerance) for pair in pairs))
+        largest = max(largest, *(_difference(*pair, tolerance, batch.advice) for pair in pairs))
         rows += len(batch.inputs[0])
     return OnnxExport(inputs, tuple(each.name for each in session.get_outputs()), rows, largest)

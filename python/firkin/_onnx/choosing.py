@@ -22,7 +22,9 @@ def _hushed() -> Iterator[None]:
         logging.disable(before)
 
 
-def export(model: Any, samples: list[Any], dtype: str | None) -> tuple[bytes, OnnxExport]:
+def export(
+    model: Any, samples: list[Any], dtype: str | None, missing_values: bool
+) -> tuple[bytes, OnnxExport]:
     is_tabular = calling.is_a(model, "sklearn", "BaseEstimator") or any(
         calling.is_a(model, package, "Booster") for package in ("xgboost", "lightgbm")
     )
@@ -31,7 +33,7 @@ def export(model: Any, samples: list[Any], dtype: str | None) -> tuple[bytes, On
             if is_tabular:
                 from firkin._onnx import tabular
 
-                return tabular.export(model, samples, dtype)
+                return tabular.export(model, samples, dtype, missing_values)
             from firkin._onnx import networks
 
             return networks.export(model, samples)

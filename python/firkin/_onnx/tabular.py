@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -20,8 +20,13 @@ from firkin._onnx import boosters, trees  # noqa: E402 - they import it
 
 _MOST_ROWS = 20_000
 _MADE_UP_ROWS = 512
+# What runtimes of the last few years all have.
+_OPSETS = {"": 18, "ai.onnx.ml": 3}
 _METHODS = ("predict", "predict_proba", "decision_function", "transform")
 _ARITHMETIC = {"Scaler", "Normalizer", "Add", "Sub", "Mul", "Div", "MatMul", "Gemm", "Pow", "Log"}
+
+# Rows, and what each of the model's methods gives for them.
+Case: TypeAlias = tuple[Any, dict[str, Any]]
 
 
 def _rows(sample: Any) -> Any:
@@ -42,16 +47,23 @@ def _answers(model: Any, rows: Any) -> dict[str, Any]:
     }
 
 
-def _with_holes(rows: Any) -> Any:
+def _with_holes(model: Any, rows: Any) -> list[Case]:
     """A model that takes missing values must treat them alike in ONNX."""
     rows = rows[:_MADE_UP_ROWS]
     holes = np.random.RandomState(0).random_sample(rows.shape) < 0.15
     if hasattr(rows, "columns"):
-        return rows.mask(holes & [dtype.kind == "f" for dtype in rows.dtypes])
-    return np.where(holes, np.nan, rows) if rows.dtype.kind == "f" else None
+        rows = rows.mask(holes & [dtype.kind == "f" for dtype in rows.dtypes])
+    elif rows.dtype.kind == "f":
+        rows = np.where(holes, np.nan, rows)
+    else:
+        return []
+    try:
+        return [(rows, _answers(model, rows))]
+    except Exception:
+        return []
 
 
-def _cases(model: Any, samples: list[Any]) -> list[tuple[Any, dict[str, Any]]]:
+def _cases(model: Any, samples: list[Any]) -> list[Case]:
     """Rows that the model accepts, with its answers."""
     try:
         cases = [(rows, _answers(model, rows)) for rows in map(_rows, samples)]
@@ -69,9 +81,6 @@ def _cases(model: Any, samples: list[Any]) -> list[tuple[Any, dict[str, Any]]]:
             "no rows could be made up to check the export with. If the model is fitted, pass "
             "sample=, or save it with firkin.dump(model, file, sample=rows)."
         )
-    with contextlib.suppress(Exception):
-        if (rows := _with_holes(cases[0][0])) is not None:
-            cases.append((rows, _answers(model, rows)))
     return cases
 
 
@@ -124,19 +133,37 @@ def _convert(model: Any, inputs: _Inputs, dtype: str) -> Any:
     if boosters.is_booster(model):
         return boosters.convert(model, inputs.types(dtype)[0][1].shape[1])
     boosters.register()
-    # Plain tensors, and not a list of dicts.
-    options = {"zipmap": False} if _classifies(model) else None
-    return skl2onnx.convert_sklearn(
-        model,
+    convert = functools.partial(
+        skl2onnx.convert_sklearn,
+        _convertible(model),
         "model",
         inputs.types(dtype),
-        options=options,
+        target_opset=_OPSETS,
         custom_conversion_functions=trees.CONVERTERS,
     )
+    try:
+        # Plain tensors, and not a list of dicts.
+        proto = convert(options={"zipmap": False} if hasattr(model, "classes_") else None)
+    except NameError:  # This converter has no such option.
+        proto = convert()
+    except skl2onnx.common.exceptions.MissingShapeCalculator as error:
+        kind = str(error).partition("<class '")[2].partition("'")[0]
+        raise NotImplementedError(f"skl2onnx has no converter for {kind}") from error
+    for node in proto.graph.node:
+        # The default is American English, which a server often lacks.
+        if node.op_type == "StringNormalizer":
+            node.attribute.append(required("onnx").helper.make_attribute("locale", "C.UTF-8"))
+    return proto
 
 
-def _classifies(model: Any) -> bool:
-    return hasattr(model, "classes_") and hasattr(model, "predict")
+def _convertible(model: Any) -> Any:
+    """The same answers, without what skl2onnx stumbles over. `model` is a copy."""
+    while calling.is_a(model, "sklearn", "BaseSearchCV", "FrozenEstimator"):
+        model = getattr(model, "best_estimator_", model.estimator)
+    for each in _estimators(model):
+        if hasattr(each, "flatten_transform"):
+            each.flatten_transform = False
+    return model
 
 
 def _paired(
@@ -174,13 +201,20 @@ def _computes_before_trees(proto: Any) -> bool:
     return False
 
 
-def export(model: Any, samples: list[Any], dtype: str | None) -> tuple[bytes, OnnxExport]:
+def export(
+    model: Any, samples: list[Any], dtype: str | None, missing_values: bool
+) -> tuple[bytes, OnnxExport]:
     with calling.steady():
         cases = _cases(model, samples)
+        holed = _with_holes(model, cases[0][0]) if missing_values else []
     inputs = _Inputs(model, cases[0][0])
+    advice = " That is with missing values; if your rows have none, pass missing_values=False."
     batches = [
-        Batch(inputs.arrays(rows), functools.partial(_paired, own, boosters.is_booster(model)))
-        for rows, own in cases
+        Batch(
+            inputs.arrays(rows), functools.partial(_paired, own, boosters.is_booster(model)), note
+        )
+        for some, note in ((cases, ""), (holed, advice))
+        for rows, own in some
     ]
 
     def checked(proto: Any) -> tuple[bytes, OnnxExport]:

@@ -20,9 +20,9 @@ _SECRETS = [
         r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)",
         r"((?:index[-_]url|find[-_]links|default[-_]index|--index|--channel|trusted[-_]host)"
         r"""["'\]]*[\s=:,]+["']?)[^\s"']+""",
-        rf"""(\s-[ifc]["',\s]+){_URL}""",
+        rf"""([\s"']-[ifc]["',\s]+){_URL}""",
         r"""()\bhttps?://[^\s"'<>]*/\+?simple\b[^\s"'<>]*""",
-        r"""(://)[^\s/"'@]*(?::[^\s"']*)?(?=@)""",
+        r"""(://)(?:[^\s/"':]*:[^\s"']*|[^\s/"']*)(?=@)""",
         r"""(://[^\s"'?<>]*\?)[^\s"'<>]*(?:key|token|sig|secret|passw|auth|credential)[^\s"'<>]*""",
         rf"""({_SECRET_NAME}{_ASSIGNED}(["']))(?:(?!\2)[^\\\n]|\\.)+(?=\2)""",
         rf"""((?:token|key){_ASSIGNED}["'])(?=[^"']*\d)[\w.+/=-]{{16,}}(?=["'])""",

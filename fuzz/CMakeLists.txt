@@ -1,0 +1,10 @@
+file(GLOB fuzz_sources CONFIGURE_DEPENDS *.cpp)
+if(FIRKIN_SANITIZE MATCHES fuzzer)
+  add_executable(firkin_fuzz ${fuzz_sources})
+  target_link_options(firkin_fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  # Listed so that the linter can compile them.
+  add_library(firkin_fuzz OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+endif()
+firkin_own_code(firkin_fuzz)
+target_link_libraries(firkin_fuzz PRIVATE firkin_commands firkin)
