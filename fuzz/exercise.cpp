@@ -83,7 +83,10 @@ void exercise(const File& file) {
     write_safetensors(file, sink);
   });
   survives([&] {
-    if (!diff(file, file).is_same_model()) fail("a model differs from itself");
+    // What cannot be compared is listed, so that it never passes for equal.
+    for (const Change& change : diff(file, file).changes) {
+      if (!change.detail.ends_with("not compared")) fail("a model differs from itself");
+    }
   });
 }
 

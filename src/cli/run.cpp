@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/convert.h"
+#include "cli/help.h"
 #include "cli/keys.h"
 #include "cli/options.h"
 #include "cli/predict.h"
@@ -32,10 +33,7 @@ int dispatch(const std::vector<std::string>& words, bool has_host) {
   CLI::App app("Looks at saved models, and runs nothing in them that you did not trust.", "firkin");
   app.set_version_flag("--version", "firkin " + std::string(version()));
   app.require_subcommand(0, 1);
-  // It repeats the words that it did not expect, and a URL may be among them.
-  app.failure_message([](const CLI::App*, const CLI::Error& error) {
-    return without_credentials(error.what()) + "\nRun with --help for more information.\n";
-  });
+  use_plain_words(app);
   app.footer(
       "Exit status: 0 fine, 1 the check found something, 2 wrong use or an unreadable file.");
 

@@ -68,6 +68,7 @@ File::File(std::shared_ptr<Source> source, ReadOptions options) {
     imported_ = std::make_shared<ImportedFile>(std::move(source), std::move(options));
   } else {
     sections_ = std::make_shared<SectionReader>(std::move(source), std::move(options));
+    sections_->find(SectionKind::Metadata);  // So that a load refuses what an audit would.
   }
 }
 

@@ -109,9 +109,10 @@ def test_diff(model):
 
 
 def test_environments(model, monkeypatch):
-    Path("train.py").write_text("# The running script.\n")
+    script = str(Path("train.py").absolute())
+    Path(script).write_text("# The running script.\n")
     commit_all(Path.cwd())
-    monkeypatch.setattr(sys.modules["__main__"], "__file__", str(Path("train.py").absolute()))
+    monkeypatch.setattr(sys.modules["__main__"], "__file__", script, raising=False)
     names = run_examples("environments", 0, 1, model=model, X=X, y=LABELS, folds=[0.9, 0.8])
     assert names["recorded"]["script"]["name"] == "train.py"
     assert "scikit-learn==" in Path("requirements.txt").read_text()

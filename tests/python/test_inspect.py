@@ -4,6 +4,7 @@ import io
 import json
 import platform
 import sys
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -28,6 +29,8 @@ def test_the_environment_and_metadata_are_recorded(saved):
     found = firkin.inspect(saved)
     assert found.metadata == METADATA
     assert found.environment == {
+        "blas": ANY,
+        "requirements": ANY,
         "python": platform.python_version(),
         "platform": f"{sys.platform}-{platform.machine()}",
         "firkin": firkin.__version__,
@@ -84,9 +87,9 @@ def test_another_process_predicts_the_same_bits_and_unpickles_nothing(saved):
 
 def test_a_missing_package_is_named_with_the_version_that_was_used(saved):
     code = """
-        import sys, firkin, importlib.metadata
+        import sys, firkin, firkin._provenance.installed
         sys.modules["sklearn"] = None
-        importlib.metadata.version = lambda name: None
+        firkin._provenance.installed.distribution = lambda name: None
         try:
             firkin.load(sys.argv[1])
         except firkin.IncompatibleError as error:
@@ -150,3 +153,20 @@ def test_wrong_use_and_unreadable_files_exit_with_2(args, message):
 def test_a_limit_on_the_command_line(saved):
     status, _, errors = command("audit", "--limit", "max_nodes=5", saved)
     assert (status, "max_nodes is 5" in errors) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("isnpect m", "firkin: there is no command 'isnpect'; there are inspect, diff,"),
+        ("store lst s", "firkin store: there is no command 'lst'; there are put,"),
+        ("env", "firkin env: file is required\nRun `firkin env --help` for more."),
+    ],
+)
+def test_wrong_use_says_where_to_look(words, said):
+    status, _, errors = command(*words.split())
+    assert (status, errors[: len(said)]) == (2, said)
+
+
+def test_help_shows_what_to_type():
+    assert "--format {requirements,conda,dockerfile}\n" in command("env", "--help")[1]

@@ -195,7 +195,7 @@ def test_names_are_text(tmp_path):
         (lambda s: s.put("a", 1, [1]), TypeError, "metadata must be a dict"),
         (lambda s: s.put("a", 1, metrics={"auc": "high"}), TypeError, "single number"),
         (lambda s: s.put("a", 1, {"metrics": 1}, metrics={}), ValueError, "only one"),
-        (lambda s: s.put("a", Path("m.pkl"), sign=False), ValueError, "not for a file"),
+        (lambda s: s.put("a", Path("m.pkl"), sign=False), ValueError, "not a file"),
         (lambda s: s.get("a", 0), ValueError, "at least 1"),
         (lambda s: s.get("a", "1"), TypeError, "whole number"),
         (lambda s: s.remove("a", "1"), TypeError, "whole number"),
