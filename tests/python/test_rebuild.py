@@ -63,7 +63,7 @@ def test_one_command_rebuilds_an_older_python_and_library_and_verifies(receiver,
 
 def test_a_conda_environment_comes_back_build_for_build(receiver, tmp_path):
     file, author = tmp_path / "m.firkin", tmp_path / "author"
-    wanted = f"python={NEWEST}", "scikit-learn"
+    wanted = f"python={OLDEST}", "scikit-learn"
     run(
         "micromamba",
         "create",
@@ -75,7 +75,7 @@ def test_a_conda_environment_comes_back_build_for_build(receiver, tmp_path):
         "conda-forge",
         *wanted,
     )
-    install(author / "bin/python", "--no-deps", wheel_for(NEWEST))
+    install(author / "bin/python", "--no-deps", wheel_for(OLDEST))
     run(author / "bin/python", AUTHOR, file)
     assert "libopenblas=" in firkin_at(receiver, "env", "--format", "conda", file)[1]
     shutil.rmtree(author)
@@ -93,7 +93,7 @@ def test_a_conda_environment_comes_back_build_for_build(receiver, tmp_path):
 def test_an_old_pickle_gets_an_environment_in_which_pickle_reads_it(receiver, tmp_path):
     with tarfile.open(fixtures.ARCHIVE) as archive:
         archive.extractall(tmp_path, filter="data")
-    file = min((tmp_path / "0.22").glob("*.pkl"))
+    file = min(it for it in tmp_path.glob("0.22/*.pkl") if it.read_bytes().startswith(b"\x80"))
     script = f"import pickle; pickle.load(open({str(file)!r}, 'rb')); {VERSIONS}"
     status, output, errors = firkin_at(receiver, "run", "-y", file, "--", "python", "-c", script)
     assert (status, output[:8]) == (0, "3 7 0.22"), errors

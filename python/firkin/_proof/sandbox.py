@@ -83,7 +83,8 @@ def _readable(library: list[str]) -> list[str]:
     paths += [
         folder for folder in library if folder != str(_PACKAGE.parent) or "-packages" in folder
     ]
-    paths.append(str(_PACKAGE))
+    # A wheel has its shared libraries beside the package.
+    paths += map(str, (_PACKAGE, *_PACKAGE.parent.glob("firkin.libs")))
     program = sys.executable
     while os.path.islink(program):
         program = os.path.join(os.path.dirname(program), os.readlink(program))
