@@ -19,11 +19,23 @@ void insert_all(nb::handle container, nb::handle contents, bool is_set) {
   }
 }
 
+/// From Python 3.14 a tuple keeps its first hash, though its members may have been unfinished then.
+void forget_hash([[maybe_unused]] nb::handle key) {
+#if PY_VERSION_HEX >= 0x030E0000
+  if (!PyTuple_Check(key.ptr())) return;
+  reinterpret_cast<PyTupleObject*>(key.ptr())->ob_hash = -1;
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(key.ptr()); ++i)
+    forget_hash(PyTuple_GET_ITEM(key.ptr(), i));
+#endif
+}
+
 // An OrderedDict looks each key up to iterate, which fails once a hash has changed. So these two
 // read the dict beneath it.
 bool finds_its_keys(nb::handle container) {
   const auto list_keys = PyDict_Check(container.ptr()) ? PyDict_Keys : PySequence_List;
-  for (const nb::handle key : own(list_keys(container.ptr()))) {
+  const nb::object keys = own(list_keys(container.ptr()));
+  for (const nb::handle key : keys) forget_hash(key);
+  for (const nb::handle key : keys) {
     if (checked(PySequence_Contains(container.ptr(), key.ptr())) == 0) return false;
   }
   return true;
@@ -162,6 +174,8 @@ void Builder::settle(Cycle& cycle) {
     }
     if (waited) {
       const bool elements = is_set(graph_.kind(each.id));
+      for (std::size_t i = 0; i < nb::len(each.contents); i += elements ? 1 : 2)
+        forget_hash(PyTuple_GET_ITEM(each.contents.ptr(), i));
       limit_equal_hashes(each.id, each.contents, elements ? 1 : 2);
       insert_all(each.container, each.contents, elements);
     } else {

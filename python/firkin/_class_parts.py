@@ -1,5 +1,6 @@
 """The parts of classes and annotations that Python cannot pickle, or pickles only by name."""
 
+import dataclasses
 import functools
 import types
 import typing
@@ -65,6 +66,12 @@ _SAVERS: dict[Any, Callable[[Any], object]] = {
     functools.partialmethod: _partial_method,
     functools.singledispatchmethod: lambda x: (type(x), (x.func,), {"dispatcher": x.dispatcher}),
     types.CodeType: _code_object,
+    # These count by their identity. Python 3.15 saves them by name itself.
+    **{
+        type(getattr(dataclasses, name)): lambda _, name=name: Name("dataclasses", name)
+        for name in ("KW_ONLY", "MISSING")
+        if type(getattr(dataclasses, name)).__module__ == "dataclasses"
+    },
     typing.ForwardRef: lambda value: (typing.ForwardRef, (value.__forward_arg__,)),
     typing.NewType: _by_library_name(lambda x: (typing.NewType, (x.__name__, x.__supertype__))),
     **{

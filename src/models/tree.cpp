@@ -48,11 +48,23 @@ TreeView::Signature::Signature(const Value& tree) : features(tree.args().item(0)
   if (outputs < 1 || class_counts.shape() != std::vector{outputs}) {
     invalid("it has {} outputs and class counts for {}", outputs, class_counts.size());
   }
+  // From 1.10, the number of categories of each feature.
+  if (tree.args().item_count() > 3) tree.args().item(3).expect_shape({features});
   const Integers counts(class_counts);
   for (std::int64_t output = 0; output < outputs; ++output) {
     if (counts[output] < 1) invalid("its output {} has {} classes", output, counts[output]);
     classes.push_back(counts[output]);
   }
+}
+
+bool TreeView::has_categorical_splits() const {
+  if (std::ranges::count(nodes_.fields(), "split_kind", &DTypeNode::Field::name) == 0) return false;
+  const auto left = nodes_.field<std::int64_t>("left_child", "<i8");
+  const auto kind = nodes_.field<std::int8_t>("split_kind", "|i1");
+  for (std::int64_t node = 0; node < nodes_.size(); ++node) {
+    if (left[node] != kLeaf && kind[node] != 0) return true;
+  }
+  return false;
 }
 
 TreeView::TreeView(const Value& tree) : signature_(tree), nodes_(tree["nodes"]) {

@@ -23,6 +23,8 @@ class TreeView {
 
   const Signature& signature() const { return signature_; }
   const Elements& nodes() const { return nodes_; }
+  /// Whether some node goes by anything but its threshold, as it may from 1.10.
+  bool has_categorical_splits() const;
 
  private:
   Signature signature_;

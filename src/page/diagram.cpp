@@ -49,6 +49,7 @@ bool is_part(const Graph& graph, NodeId id) {
   const std::string dotted = maker_name(graph, id);
   return !is_among(dotted.substr(0, dotted.find('.')), kDataPackages) &&
          !dotted.starts_with("sklearn.tree._tree") && !dotted.starts_with("sklearn._loss") &&
+         !dotted.starts_with("keras.initializers") && !dotted.ends_with(".KerasTensor") &&
          !dotted.ends_with("Variable") && !describe_tensor(graph, id);
 }
 

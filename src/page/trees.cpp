@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "models/tree.h"
@@ -58,7 +59,8 @@ Html sklearn_tree(const Part& part, const Value& tree, const std::vector<std::st
     }
     node.detail = fmt::format("{} row{}", rows[at], rows[at] == 1 ? "" : "s");
     if (left[at] == TreeView::kLeaf) return node;
-    node.title = question(part, feature[at], false, "≤", threshold[at]);
+    // A split on categories has no threshold.
+    node.title = question(part, feature[at], threshold[at] == -HUGE_VAL, "≤", threshold[at]);
     node.children = {left[at], right[at]};
     return node;
   });

@@ -109,6 +109,8 @@ Step Lowering::lower(const Value& estimator) {
     const std::string name = class_of(self);
     const Rule* rule = find_rule(name);
     if (rule == nullptr) unchecked("{} has no native form", name);
+    if (const auto version = self.find("_sklearn_version"); version && version->kind() == Kind::Str)
+      newest = std::max(newest, migration::Release::parse(version->text()).value_or(newest));
     ++depth_;
     Step step = rule->lower(*this, self);
     --depth_;

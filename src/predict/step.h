@@ -4,6 +4,7 @@
 #include <set>
 
 #include "firkin/predictor.h"
+#include "migrate/release.h"
 #include "predict/reading.h"
 
 namespace firkin::predict {
@@ -83,6 +84,8 @@ class Lowering {
   std::set<std::string, std::less<>> words;
   /// Some step's `decision_function` depends on the whole batch.
   bool couples_rows = false;
+  /// The latest release of scikit-learn that any estimator so far names.
+  migration::Release newest;
 
  private:
   int depth_ = 0;

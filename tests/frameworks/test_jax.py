@@ -273,7 +273,7 @@ def test_a_load_is_quiet():
 def test_a_missing_jax_is_named_with_its_version(monkeypatch):
     data = firkin.dumps(jnp.ones(2))
     monkeypatch.setitem(sys.modules, "jax", None)
-    monkeypatch.setattr("firkin._description._installed", lambda name: None)
+    monkeypatch.setattr("firkin._description._provided", lambda name: {})
     with pytest.raises(firkin.IncompatibleError, match=f"jax.*{jax.__version__}"):
         firkin.loads(data)
 

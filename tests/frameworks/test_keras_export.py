@@ -37,6 +37,10 @@ def test_its_page_shows_its_layers_and_weights(model):
     page = firkin.inspect(firkin.dumps(model)).html()
     assert page.count("<b>Dense</b>") == 2
     assert "float32 4×5" in page  # noqa: RUF001
+    rows = keras.Input((4,))
+    joined = keras.layers.Add()([keras.layers.Dense(4)(rows), rows])
+    page = firkin.inspect(firkin.dumps(keras.Model(rows, joined))).html()
+    assert [page.count(f"<b>{name}</b>") for name in ("Dense", "Add", "Node")] == [1, 1, 0]
 
 
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="it needs TensorFlow")

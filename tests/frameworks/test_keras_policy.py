@@ -115,12 +115,11 @@ def test_a_renamed_part_is_found_and_a_renamed_setting_is_refused():
 def test_a_missing_package_is_named_with_its_version(tmp_path, missing):
     firkin.dump(layers.Dense(1), tmp_path / "layer")
     code = """
-        import importlib.metadata, sys
-        missing, installed = sys.argv[2], importlib.metadata.version
+        import sys, firkin
+        from firkin._provenance import installed
+        missing, find = sys.argv[2], installed.distribution
         sys.modules[missing] = None
-        importlib.metadata.version = lambda name: installed("" if missing in name else name)
-        importlib.metadata.packages_distributions = dict
-        import firkin
+        installed.distribution = lambda name: None if missing in name else find(name)
         try:
             firkin.load(sys.argv[1])
         except firkin.IncompatibleError as error:

@@ -215,7 +215,7 @@ def test_a_missing_pytensor_is_named_with_its_version(monkeypatch):
     data = firkin.dumps(pytensor.shared(1.0))
     for name in [name for name in sys.modules if name.partition(".")[0] == "pytensor"]:
         monkeypatch.setitem(sys.modules, name, None)
-    monkeypatch.setattr("firkin._description._installed", lambda name: None)
+    monkeypatch.setattr("firkin._description._provided", lambda name: {})
     with pytest.raises(firkin.IncompatibleError, match=f"pytensor.*{pytensor.__version__}"):
         firkin.loads(data)
 

@@ -192,7 +192,7 @@ def test_a_later_releases_optional_section_is_passed_over_and_any_other_is_refus
         with_section(data, 4, [Chunk(b"new")]),
         with_section(data, GRAPH, [Chunk(b"x", 7, 0, 1)]),
     ):
-        with pytest.raises(firkin.IncompatibleError, match="Upgrade|newer"):
+        with pytest.raises(firkin.IncompatibleError, match=r"Upgrade|newer"):
             firkin.loads(newer)
     with pytest.raises(firkin.CorruptFileError):
         firkin.loads(join([each for each in split(data) if each[0] != DESCRIPTION]))

@@ -248,3 +248,12 @@ def test_a_spoiled_model_is_refused_or_runs_within_bounds(name):
             )
             for method in methods_of(predictor):
                 assert getattr(predictor, method)(rows).shape[0] == len(rows)
+
+
+def test_a_model_of_an_unknown_release_runs_only_once_its_stored_answers_agree(monkeypatch):
+    model, (rows, *_) = fitted("Ridge")
+    monkeypatch.setattr("sklearn.base.__version__", "1.99.0")
+    checked, unchecked = (firkin.dumps(model, sample=it) for it in (rows, False))
+    np.testing.assert_allclose(firkin.Predictor(checked).predict(rows), model.predict(rows))
+    with pytest.raises(firkin.UnsupportedError, match=r"scikit-learn 1\.99.*Upgrade firkin"):
+        firkin.Predictor(unchecked)

@@ -35,7 +35,8 @@ class Dataclass(Flavour):
         pickles_slots = home_of(attributes.get("__setstate__")) == "dataclasses"
         for name in [name for name, value in attributes.items() if _is_generated(value)]:
             del attributes[name]
-        if str(attributes.get("__doc__")).startswith(f"{cls.__name__}("):
+        # From Python 3.15 the class holds a descriptor, which writes the text when it is read.
+        if "__doc__" in attributes and str(cls.__doc__).startswith(f"{cls.__name__}("):
             del attributes["__doc__"]
         options = {name: bool(getattr(parameters, name)) for name in _OPTIONS}
         options["match_args"] = "__match_args__" in attributes

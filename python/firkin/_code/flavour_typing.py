@@ -41,6 +41,11 @@ class TypedDict(Flavour):
 
     def reduce(self, cls: Any, attributes: dict[str, Any]) -> object:
         attributes.pop("__orig_bases__", None)
+        # Python 3.15 gives these to every class, and earlier releases have no such value.
+        if attributes.get("__extra_items__") is getattr(typing, "NoExtraItems", ...):
+            del attributes["__extra_items__"]
+            if attributes.get("__closed__") is None:
+                attributes.pop("__closed__", None)
         return None
 
     def make(self, shape: Shape, details: Any) -> type:

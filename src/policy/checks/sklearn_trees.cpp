@@ -30,6 +30,8 @@ void check_decision_tree(const Value& estimator) {
     invalid("it has {} features and {} outputs, but its tree has {} and {}", features, outputs,
             signature.features, signature.classes.size());
   }
+  // Its encoder gives the tree a column for each of these flags.
+  if (const auto flags = estimator.find_set("is_categorical_")) flags->expect_shape({features});
   if (!estimator.class_name().ends_with("Classifier")) return;
   // Mere disagreement ends in an error from numpy, so whoever trusts the class may still load it.
   const Value labels = estimator["classes_"];

@@ -49,6 +49,9 @@ Call tempered(const Step& model, const Value& calibrator) {
 }
 
 Call calibrated_member(Lowering& lowering, const Value& member, const Step& model) {
+  if (lowering.newest >= migration::Release{1, 10} && !model.decision_function &&
+      word(member["method"]) != "isotonic")
+    unchecked("it calibrates the logits of probabilities, as scikit-learn does from 1.10");
   if (word(member["method"]) == "temperature")
     return tempered(model, member["calibrators"].item(0));
   const Labels classes = labels(member["classes"]);

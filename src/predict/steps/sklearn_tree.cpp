@@ -8,6 +8,7 @@ Value tree_of(const Value& estimator) {
   const std::string name = class_of(estimator);
   if (!name.starts_with("DecisionTree") && !name.starts_with("ExtraTree"))
     unchecked("it has a {} among its trees", name);
+  if (estimator.find_set("is_categorical_")) unchecked("its trees have categorical features");
   const Value tree = estimator["tree_"];
   if (class_of(tree) != "Tree") tree.unexpected("a tree");
   return tree;
@@ -24,6 +25,7 @@ void add_sklearn_tree(ForestBuilder& builder, const Value& tree, std::size_t out
                       std::size_t width, const Positions& features,
                       const std::function<void(std::int64_t, std::span<double>)>& leaf) {
   const TreeView view(tree);
+  if (view.has_categorical_splits()) unchecked("its trees have categorical features");
   if (!features.empty() && std::ssize(features) != view.signature().features)
     invalid("a tree has {} features instead of {}", view.signature().features, features.size());
   const auto left = view.nodes().field<std::int64_t>("left_child", "<i8");

@@ -33,6 +33,14 @@ bool thaw(const Part& holder) {
   return true;
 }
 
+/// From 1.10 a classifier with no decision function gives a curve the logits of its probabilities.
+void refuse_curves_over_probabilities(const Part& fold) {
+  const Part estimator = fold["estimator"];
+  const bool has_scores = estimator.has("coef_") || estimator.has("support_vectors_");
+  if (!has_scores && !fold["method"].is("isotonic"))
+    fold.refuse("its curves may have been fitted to probabilities, and would now be given logits");
+}
+
 }  // namespace
 
 void calibration_steps(Steps& steps) {
@@ -50,6 +58,7 @@ void calibration_steps(Steps& steps) {
     }
   });
   steps.at({1, 8}, "_TemperatureScaling").introduces();
+  steps.at({1, 10}, kInner).up(refuse_curves_over_probabilities);
 
   steps.at({0, 24}, kInner)
       .renames("calibrators_", "calibrators")
