@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "codec/boosters/boosters.h"
 #include "format/container.h"
 #include "format/text_sink.h"

@@ -23,6 +23,7 @@ void predict(const File& file) {
   const std::size_t width = model.features().value_or(4);
   if (width > 1000) return;
   std::vector<Cell> cells;
+  cells.reserve(3 * width);
   for (std::size_t i = 0; i < 3 * width; ++i)
     cells.push_back(model.takes_documents() ? Cell("one same answer") : Cell(double(i % 7) - 2));
   for (std::size_t method = 0; method < kMethodNames.size(); ++method) {

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence, Set
 from typing import Any, Literal, TypeAlias, final
 
 version: str
-__file__: str
 
 class Compression(enum.Enum):
     NONE = 0

@@ -39,6 +39,7 @@ std::vector<std::string> pip_specs(const Environment& environment, bool beside_c
 
 std::vector<std::string> conda_specs(const Environment& environment) {
   std::vector<std::string> specs;
+  specs.reserve(environment.conda.size() + 1);
   for (const auto& [name, each] : environment.conda)
     specs.push_back(fmt::format("{}={}={}", name, each.version, each.build));
   if (!environment.conda.contains("python"))
@@ -48,6 +49,7 @@ std::vector<std::string> conda_specs(const Environment& environment) {
 
 std::vector<std::string> caveats(const Environment& environment) {
   std::vector<std::string> found;
+  found.reserve(environment.unindexed.size());
   for (const auto& [name, version] : environment.unindexed) {
     found.push_back(fmt::format("Left out: {} {} did not come from a public index.", name,
                                 version.empty() ? "(no version)" : version));

@@ -125,7 +125,7 @@ Html xgboost_trees(const Part& part, const XgboostModel& model) {
     const XgboostTree& tree = model.trees()[i];
     return draw_tree(0, [&](std::int64_t at) -> DrawnNode {
       const std::string detail =
-          tree.sum_hessian.size() == 0 ? "" : fmt::format("cover {:.4g}", tree.sum_hessian[at]);
+          tree.sum_hessian.empty() ? "" : fmt::format("cover {:.4g}", tree.sum_hessian[at]);
       if (tree.is_leaf(at)) {
         return {tree.leaf_size == 1 ? fmt::format("{:.6g}", tree.split_conditions[at])
                                     : fmt::format("{} values", tree.leaf_size),

@@ -64,7 +64,7 @@ std::optional<std::string> find_program(const std::string& name) {
   for (std::string_view rest = variable != nullptr ? variable : "/usr/bin:/bin"; !rest.empty();) {
     const std::string_view folder = rest.substr(0, rest.find(':'));
     rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
-    const fs::path path = fs::path(folder) / name;
+    fs::path path = fs::path(folder) / name;
     if (path.is_absolute() && is_program(path)) return path;
   }
   return std::nullopt;

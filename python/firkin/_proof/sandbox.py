@@ -89,11 +89,10 @@ def _readable(library: list[str]) -> list[str]:
     while os.path.islink(program):
         program = os.path.join(os.path.dirname(program), os.readlink(program))
         paths.append(os.path.normpath(program))
+    system = [Path(it) for it in ("/usr", "/bin", "/lib", "/lib64")]
     outermost: list[Path] = []
     for path in sorted(map(Path, {*paths, *map(os.path.realpath, paths)})):
-        if not any(
-            path.is_relative_to(it) for it in (*outermost, "/usr", "/bin", "/lib", "/lib64")
-        ):
+        if not any(path.is_relative_to(it) for it in outermost + system):
             outermost.append(path)
     return [str(path) for path in outermost]
 

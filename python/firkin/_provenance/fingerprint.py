@@ -91,6 +91,6 @@ def _cell(cell: Any) -> bytes:
         return _line(cell if cell == cell else None)
     if isinstance(cell, list | tuple | Mapping) or hasattr(cell, "__array__"):
         return _line("nested", fingerprint(cell))
-    if type(cell).__str__ is object.__str__ and type(cell).__repr__ is object.__repr__:
+    if all(getattr(type(cell), it) is getattr(object, it) for it in ("__str__", "__repr__")):
         raise TypeError(f"no fingerprint can be taken of a {type(cell).__name__} in the data")
     return _line(type(cell).__name__, str(cell))
