@@ -51,7 +51,9 @@ class Builder {
   struct Unsettled {
     NodeId id;
     nb::object container;
-    nb::object contents;  ///< Still to be put in; null if it has been.
+    nb::object contents;
+    /// Those that the keys had when they went in. Absent if it is still empty.
+    std::optional<std::uint64_t> hashes;
   };
 
   /// A value that a function, class or cell captured.

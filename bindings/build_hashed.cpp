@@ -29,18 +29,20 @@ void forget_hash([[maybe_unused]] nb::handle key) {
 #endif
 }
 
-// An OrderedDict looks each key up to iterate, which fails once a hash has changed. So these two
-// read the dict beneath it.
-bool finds_its_keys(nb::handle container) {
-  const auto list_keys = PyDict_Check(container.ptr()) ? PyDict_Keys : PySequence_List;
-  const nb::object keys = own(list_keys(container.ptr()));
-  for (const nb::handle key : keys) forget_hash(key);
-  for (const nb::handle key : keys) {
-    if (checked(PySequence_Contains(container.ptr(), key.ptr())) == 0) return false;
+/// Stands for the present hashes of the keys. A look-up cannot tell whether one has changed, since
+/// a dict may come upon the very same object by chance.
+std::uint64_t hashes_of(nb::handle contents, std::size_t step) {
+  std::uint64_t all = 0;
+  for (std::size_t i = 0; i < nb::len(contents); i += step) {
+    const nb::handle key = PyTuple_GET_ITEM(contents.ptr(), i);
+    forget_hash(key);
+    all = all * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(nb::hash(key));
   }
-  return true;
+  return all;
 }
 
+/// An OrderedDict looks each key up to iterate, which fails once a hash has changed. So this reads
+/// the dict beneath it.
 void rehash(nb::handle container) {
   const auto list_items = PyDict_Check(container.ptr()) ? PyDict_Items : PySequence_List;
   const nb::object contents = own(list_items(container.ptr()));
@@ -84,7 +86,9 @@ nb::object Builder::fill_hashed(NodeId id, NodeId holder, nb::object container,
   const bool can_wait =
       keys_on_cycle && container.is_valid() && (elements || PyDict_Check(container.ptr()));
   bool filled = false;
+  std::uint64_t hashes = 0;
   try {
+    if (keys_on_cycle) hashes = hashes_of(contents, step);
     limit_equal_hashes(holder, contents, step);
     if (container.is_valid()) {
       insert_all(container, contents, elements);
@@ -98,7 +102,8 @@ nb::object Builder::fill_hashed(NodeId id, NodeId holder, nb::object container,
   }
   if (!filled && can_wait) container.attr("clear")();
   if (can_wait || (keys_on_cycle && elements)) {
-    cycles_[cycle].unsettled.push_back({holder, container, filled ? nb::object() : contents});
+    cycles_[cycle].unsettled.push_back(
+        {holder, container, contents, filled ? std::optional(hashes) : std::nullopt});
   }
   return container;
 }
@@ -163,8 +168,8 @@ void Builder::find_cycles_once() {
 void Builder::settle(Cycle& cycle) {
   for (const Unsettled& each : std::exchange(cycle.unsettled, {})) {
     const bool frozen = PyFrozenSet_CheckExact(each.container.ptr());
-    const bool waited = each.contents.is_valid();
-    if (!waited && finds_its_keys(each.container)) continue;
+    const bool waited = !each.hashes, elements = is_set(graph_.kind(each.id));
+    if (hashes_of(each.contents, elements ? 1 : 2) == each.hashes) continue;
     // If nothing kept the container, whatever it was given to has copied it while it was empty.
     if (frozen || (waited && Py_REFCNT(each.container.ptr()) == 1)) {
       throw IncompatibleError(
@@ -173,9 +178,6 @@ void Builder::settle(Cycle& cycle) {
           "Give their class a __getnewargs__ and __new__ that set what __hash__ reads.");
     }
     if (waited) {
-      const bool elements = is_set(graph_.kind(each.id));
-      for (std::size_t i = 0; i < nb::len(each.contents); i += elements ? 1 : 2)
-        forget_hash(PyTuple_GET_ITEM(each.contents.ptr(), i));
       limit_equal_hashes(each.id, each.contents, elements ? 1 : 2);
       insert_all(each.container, each.contents, elements);
     } else {

@@ -64,6 +64,19 @@ Part Maker::dtype(std::string_view code) const {
                          of_objects ? DTypeNode::kHoldsObjects : 0)};
 }
 
+Part Maker::record(const std::vector<Field>& fields, std::size_t width) const {
+  std::vector<Given> flat;
+  for (const Field& field : fields)
+    flat.insert(flat.end(), {std::string(field.name), field.dtype, field.offset, none});
+  return holder(Kind::DType, {fmt::format("|V{}", width), width, tuple(flat), none, none, none});
+}
+
+Part Maker::subarray(std::string_view code, std::size_t count) const {
+  const std::size_t width = count * width_of(code);
+  return holder(Kind::DType,
+                {fmt::format("|V{}", width), width, none, dtype(code), tuple({count}), none});
+}
+
 Part Maker::scalar(double number, std::string_view code) const {
   const Part type = dtype(code);
   const Memory memory = allocate(1, width_of(code));

@@ -20,7 +20,16 @@ class Maker {
   /// A class or function.
   Part global(std::string_view module, std::string_view name) const;
 
+  struct Field {
+    std::string_view name;
+    Part dtype;
+    std::size_t offset;
+  };
+
   Part dtype(std::string_view code) const;
+  /// The dtypes of a struct, and of a field that holds `count` numbers.
+  Part record(const std::vector<Field>& fields, std::size_t width) const;
+  Part subarray(std::string_view code, std::size_t count) const;
   /// One of numpy's scalars.
   Part scalar(double number, std::string_view code = "<f8") const;
   /// The elements are in C order. With no shape, the array has one dimension.
@@ -30,6 +39,8 @@ class Maker {
                 std::string_view code = "<i8") const;
   Part objects(const std::vector<Given>& items, const std::optional<Shape>& shape = {}) const;
   Part filled(const Shape& shape, double number, std::string_view code = "<f8") const;
+  /// Not cleared. It counts against the limit on bytes.
+  Memory allocate(std::size_t count, std::size_t width) const;
   /// A C-contiguous array over `memory`, which must be of just its size.
   Part array_over(const Memory& memory, const Part& dtype, const Shape& shape) const;
   /// A copy of an array of any dtype, with its elements at these positions in C order.
@@ -49,12 +60,9 @@ class Maker {
             const std::vector<Given>& args = {}) const;
 
  private:
-  friend class Records;
-
   Part holder(Kind kind, const std::vector<Given>& items) const;
   Part instance(How how, std::string_view module, std::string_view name, NodeId args) const;
   NodeId numbers_tuple(const Shape& numbers) const;
-  Memory allocate(std::size_t count, std::size_t width) const;
 
   Workshop& workshop_;
 };

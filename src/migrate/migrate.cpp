@@ -26,7 +26,7 @@ std::string recorded_version(const MigrateOptions& options) {
 
 /// With nothing installed the model is only being looked at, so a newer one is left as it is.
 std::string assumed_version(const std::vector<std::string>& versions) {
-  std::string newest = kNewestKnown.text();
+  std::string newest = kAssumed.text();
   for (const std::string& version : versions) {
     if (Release::parse(version) > Release::parse(newest)) newest = version;
   }
@@ -47,7 +47,7 @@ Migration run(Graph& graph, const MigrateOptions& options) {
   if (!Release::parse(installed)) installed = assumed_version(traces.versions);
   if (traces.versions == std::vector{installed}) return {};
 
-  Workshop workshop(graph, options, Release::parse(installed).value_or(kNewestKnown));
+  Workshop workshop(graph, options, Release::parse(installed).value_or(kAssumed));
   move_names_up(workshop, traces.names);
   std::vector<Subject> subjects = find_subjects(graph, traces.versions.front());
   std::erase_if(subjects, [&](const Subject& subject) {

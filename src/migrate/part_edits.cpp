@@ -69,7 +69,14 @@ void Part::rename(std::string_view from, std::string_view to) const {
 void Part::set_slot(ObjectNode::Slot which, const Given& given) const {
   if (!is_object()) value().unexpected("an object");
   const Part part = at(workshop_->node_for(given));
-  if (which != ObjectNode::kState) {
+  if (which == ObjectNode::kKeywords) {
+    // Only their values may change.
+    const auto old = slot(which).items(), now = part.items();
+    bool is_alike = part.kind() == Kind::Tuple && old.size() == now.size();
+    for (std::size_t i = 0; is_alike && i < old.size(); i += 2)
+      is_alike = old[i].id() == now[i].id();
+    if (!is_alike) part.value().unexpected("the same keywords");
+  } else if (which != ObjectNode::kState) {
     // The graph must stay well formed, whatever the file passed off as this class.
     const How how = ObjectNode(graph(), id_).how;
     const bool is_listing =

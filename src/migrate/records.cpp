@@ -6,7 +6,8 @@
 
 namespace firkin::migration {
 
-Records::Records(const Part& source, std::span<const RecordField> layout, std::size_t alignment)
+Records::Records(const Part& source, std::span<const RecordField> layout, std::size_t alignment,
+                 std::string_view dropped)
     : source_(source), layout_(layout), had_(layout.size()), size_(source.shape(1)[0]) {
   for (const RecordField& field : layout) {
     offsets_.push_back(std::exchange(width_, width_ + width_of(field.code)));
@@ -18,6 +19,7 @@ Records::Records(const Part& source, std::span<const RecordField> layout, std::s
   memory_ = Memory::zeroed(static_cast<std::size_t>(size_) * width_);
 
   for (const DTypeNode::Field& old : rows.fields()) {
+    if (std::ranges::count(words_of(dropped), old.name) != 0) continue;
     const auto field = std::ranges::find_if(layout, [&](const RecordField& each) {
       return each.name == old.name || (!each.old_name.empty() && each.old_name == old.name);
     });
@@ -58,14 +60,11 @@ void Records::set(std::int64_t row, std::size_t field, std::int64_t value) {
 
 Part Records::array() const {
   const Maker make = source_.make();
-  std::vector<Given> fields;
-  for (std::size_t i = 0; i < layout_.size(); ++i) {
-    fields.insert(fields.end(),
-                  {std::string(layout_[i].name), make.dtype(layout_[i].code), offsets_[i], none});
-  }
-  const Part dtype = make.holder(
-      Kind::DType, {fmt::format("|V{}", width_), width_, make.tuple(fields), none, none, none});
-  return make.array_over(memory_, dtype, {size_});
+  std::vector<Maker::Field> fields;
+  fields.reserve(layout_.size());
+  for (std::size_t i = 0; i < layout_.size(); ++i)
+    fields.push_back({layout_[i].name, make.dtype(layout_[i].code), offsets_[i]});
+  return make.array_over(memory_, make.record(fields, width_), {size_});
 }
 
 }  // namespace firkin::migration

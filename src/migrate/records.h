@@ -17,8 +17,9 @@ class Records {
  public:
   /// Fields are matched by name, and those that `source` lacks are zero. `layout` must outlive
   /// this. Fields follow each other with no gaps, in a record whose size is a multiple of
-  /// `alignment`.
-  Records(const Part& source, std::span<const RecordField> layout, std::size_t alignment = 1);
+  /// `alignment`. A field that is in neither `layout` nor the words of `dropped` is refused.
+  Records(const Part& source, std::span<const RecordField> layout, std::size_t alignment = 1,
+          std::string_view dropped = {});
 
   std::int64_t size() const { return size_; }
   bool had(std::size_t field) const { return had_[field]; }
@@ -27,6 +28,7 @@ class Records {
   double number(std::int64_t row, std::size_t field) const;
   void set(std::int64_t row, std::size_t field, std::int64_t value);
 
+  std::span<const std::byte> bytes() const { return memory_.bytes; }
   Part array() const;
 
  private:

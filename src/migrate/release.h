@@ -24,7 +24,10 @@ struct Release {
 /// The first release whose estimators say which release saved them.
 inline constexpr Release kOldestSource{0, 18};
 inline constexpr Release kOldestTarget{1, 3};
-inline constexpr Release kNewestKnown{1, 9, 1};
+inline constexpr Release kNewestKnown{1, 10};
+/// What a model is migrated to when no scikit-learn will load it. The step to 1.10 would only make
+/// its trees larger.
+inline constexpr Release kAssumed{1, 9, 1};
 
 inline bool is_beyond_known(Release release) {
   return release.without_fix() > kNewestKnown.without_fix();

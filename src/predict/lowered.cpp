@@ -9,9 +9,6 @@
 namespace firkin {
 namespace {
 
-/// The last release whose ways of predicting have been compared with the native ones.
-constexpr migration::Release kNewestRead{1, 10};
-
 [[noreturn]] void refuse(const Graph& graph, const std::string& only,
                          const predict::Refusal& refusal) {
   constexpr std::string_view kRoot = "model";
@@ -55,14 +52,14 @@ LoweredModel::LoweredModel(const File& file, const std::string& only, bool will_
   } catch (const predict::Refusal& refusal) {
     refuse(graph, only, refusal);
   }
-  if (lowering.newest.without_fix() > kNewestRead) {
+  if (migration::is_beyond_known(lowering.newest)) {
     is_beyond_known = true;
     if (!will_replay) {
       throw UnsupportedError(fmt::format(
           "cannot predict natively with a model of scikit-learn {}: this firkin knows the releases "
           "up to {}, and no stored predictions were checked. Upgrade firkin, or load it in Python "
           "with firkin.load.",
-          lowering.newest.text(), kNewestRead.text()));
+          lowering.newest.text(), migration::kNewestKnown.text()));
     }
   }
   words = std::move(lowering.words);

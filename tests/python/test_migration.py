@@ -12,6 +12,7 @@ import pytest
 import sklearn
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KDTree
+from sklearn.preprocessing import MaxAbsScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -151,12 +152,14 @@ def test_an_object_with_no_owner_needs_no_release():
 
 
 def test_a_newer_installed_release_gets_the_known_steps_and_a_warning(monkeypatch):
-    data = pickled(as_in_1_3(tree()))
+    scaler = MaxAbsScaler().fit(X)
+    del scaler.clip
+    monkeypatch.setattr(sklearn.base, "__version__", "1.7.0")
+    data = pickle.dumps(scaler)
     monkeypatch.setattr(sklearn, "__version__", "99.1.0")
     monkeypatch.setattr(sklearn.base, "__version__", "99.1.0")
     with pytest.warns(firkin.MigrationWarning, match="knows the changes only up to"):
-        loaded = firkin.loads(data)
-    np.testing.assert_allclose(loaded.predict_proba(X), tree().predict_proba(X))
+        assert firkin.loads(data).clip is False
 
 
 def test_a_file_of_a_newer_release_loads_only_if_its_predictions_are_replayed(monkeypatch):

@@ -1,18 +1,21 @@
 """The newest Python, with the scikit-learn 1.10 that the Python of this suite is too old for."""
 
-import pickle
+import json
+import subprocess
+import sys
+import tarfile
 from pathlib import Path
 
+import check
+import fixtures
 import pytest
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.naive_bayes import GaussianNB
 
 from code_support import run_script
-from sklearn_samples import LABELS, X
 from support import run_command as run
 from wheels import NEWEST, environment_with
 
 pytestmark = pytest.mark.heavy
+COMPAT = Path(check.__file__).parent
 
 
 @pytest.fixture(scope="module")
@@ -56,13 +59,37 @@ def test_what_is_new_loads_with_no_trust_and_is_not_predicted_in_the_old_way(pyt
     assert run_script(tmp_path / "new.py", script, python=python).strip() == "done"
 
 
-def test_an_older_calibration_is_refused_and_not_misread(python, tmp_path):
-    model = CalibratedClassifierCV(GaussianNB()).fit(X, LABELS)
-    (tmp_path / "old.pkl").write_bytes(pickle.dumps(model))
-    script = """
-        try:
-            firkin.load("old.pkl")
-        except firkin.IncompatibleError as error:
-            print(error)
-    """
-    assert "would now be given logits" in run_script(tmp_path / "old.py", script, python=python)
+def verdicts(python, corpus):
+    results = corpus.with_suffix(".json")
+    subprocess.run([python, COMPAT / "check.py", corpus, "--results", results], capture_output=True)
+    return {(it["release"], it["case"]): it["status"] for it in json.loads(results.read_text())}
+
+
+def test_the_old_models_fare_there_as_they_do_here(python, tmp_path):
+    with tarfile.open(fixtures.ARCHIVE) as archive:
+        archive.extractall(corpus := tmp_path / "corpus", filter="data")
+    found = verdicts(python, corpus)
+    assert len(found) > 400
+    expected = {(it["release"], it["case"]): it["expected"] for it in check.entries(corpus)}
+    # A new fit on collinear features is refused or not as the linear algebra rounds.
+    differing = {case for (_, case), _ in found.items() ^ expected.items()}
+    assert differing <= {"QuadraticDiscriminantAnalysis() @ collinear"}
+
+
+@pytest.mark.parametrize("upward", [True, False])
+def test_what_changed_in_1_10_goes_both_ways(python, upward, tmp_path):
+    saver, loader = (sys.executable, python) if upward else (python, sys.executable)
+    changed = "calibration", "tree", "RandomForestClassifier", "MDS", "SplineTransformer"
+    changed += (
+        "LogisticRegression",
+        "LogisticRegressionCV",
+        "PassiveAggressiveRegressor",
+        "pipeline",
+    )
+    run(
+        saver, COMPAT / "generate.py", tmp_path / "corpus" / ("1.9" if upward else "1.10"), *changed
+    )
+    found = verdicts(loader, tmp_path / "corpus")
+    assert len(found) > 100
+    others = {(case.partition("(")[0], it) for (_, case), it in found.items() if it != "agree"}
+    assert others == (set() if upward else {("CalibratedClassifierCV", "refused")})

@@ -36,8 +36,8 @@ NOT_LOADED = {
     'two, boosting_type="rf"': ("0.25", "random forest's average"),
     "xgb_stopped": ("0.20", "stopped early"),
 }
-# What the newest set of releases writes, and the installed XGBoost or scikit-learn cannot take.
-TOO_NEW = {'booster="dart"': "misread its dropout weights", "searched": "knows the releases up to"}
+# What the newest set of releases writes, and the installed XGBoost cannot take.
+TOO_NEW = {'booster="dart"': "misread its dropout weights"}
 
 
 def reason_not_loaded(release, expression):

@@ -72,9 +72,11 @@ class OvrLogisticRegressionCV(Kept, LogisticRegressionCV):  # type: ignore[misc]
         if "use_legacy_attributes" in self.get_params(False):
             fixed["use_legacy_attributes"] = True
         members = _fit_each_class(self, LogisticRegressionCV, X, y, sample_weight, **fixed)
-        self.Cs_, self.l1_ratios_ = members[0].Cs_, members[0].l1_ratios_
-        self.C_ = np.hstack([member.C_ for member in members])
-        self.l1_ratio_ = np.hstack([member.l1_ratio_ for member in members])
+        # From 1.10 the strengths are alphas, and C_ and Cs_ are properties.
+        for name in vars(members[0]).keys() & {"Cs_", "_Cs_", "alphas_", "l1_ratios_", "solver_"}:
+            setattr(self, name, getattr(members[0], name))
+        for name in vars(members[0]).keys() & {"C_", "_C_", "alpha_", "l1_ratio_"}:
+            setattr(self, name, np.hstack([getattr(member, name) for member in members]))
         labelled = list(zip(self.classes_, members, strict=True))
         self.scores_ = {label: member.scores_[True] for label, member in labelled}
         self.coefs_paths_ = {label: member.coefs_paths_[True] for label, member in labelled}

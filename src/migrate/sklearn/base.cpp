@@ -58,6 +58,29 @@ void name_owner(const Part& request) {
   request.set("owner", name.substr(name.rfind('.') + 1));
 }
 
+void mark_requests(const Part& method) {
+  std::vector<Given> asked;
+  for (const auto& [name, answer] : method["_requests"].entries()) {
+    if (!answer.is_none()) asked.emplace_back(name);
+  }
+  method.set_default("_auto_requests", method.make().set());
+  method.set_default("_explicit_requests", method.make().set(asked));
+}
+
+void add_callback_requests(const Part& request) {
+  const Maker make = request.make();
+  request.set_default("_composite_requests", make.dict());
+  for (const char* hook : {"on_fit_task_begin", "on_fit_task_end"}) {
+    if (request.has(hook)) continue;
+    request.set(hook, make.object("sklearn.utils._metadata_requests", "MethodMetadataRequest",
+                                  {{"owner", request["owner"]},
+                                   {"method", hook},
+                                   {"_requests", make.dict()},
+                                   {"_auto_requests", make.set()},
+                                   {"_explicit_requests", make.set()}}));
+  }
+}
+
 }  // namespace
 
 void base_steps(Steps& steps) {
@@ -67,6 +90,12 @@ void base_steps(Steps& steps) {
       .drops_going_down("owner");
   steps.at({1, 8}, "MetadataRequest MethodMetadataRequest").down(name_owner);
   steps.at({1, 9}, Steps::kEveryEstimator).down(drop_callbacks);
+  steps.at({1, 10}, "MethodMetadataRequest")
+      .up(mark_requests)
+      .drops_going_down("_auto_requests _explicit_requests");
+  steps.at({1, 10}, "MetadataRequest")
+      .up(add_callback_requests)
+      .drops_going_down("_composite_requests on_fit_task_begin on_fit_task_end");
 }
 
 }  // namespace firkin::migration

@@ -6,6 +6,7 @@ void add_families(Steps& steps) {
   base_steps(steps);
   tree_steps(steps);
   forest_steps(steps);
+  tree_category_steps(steps);
   isolation_forest_steps(steps);
   adaboost_steps(steps);
   voting_steps(steps);

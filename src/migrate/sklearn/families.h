@@ -18,6 +18,7 @@ void loss_steps(Steps& steps);
 void neighbors_steps(Steps& steps);
 void svm_steps(Steps& steps);
 void tree_steps(Steps& steps);
+void tree_category_steps(Steps& steps);
 void voting_steps(Steps& steps);
 
 // These two call the families in the folders `predictors` and `transformers`.

@@ -7,18 +7,6 @@
 namespace firkin::migration {
 namespace {
 
-/// Adds `name` to the parameters that a forest copies to each new tree, or takes it away.
-Edit passing_on(const std::string& name, bool passed) {
-  return [=](const Part& forest) {
-    std::vector<Given> names;
-    for (const Part& each : forest["estimator_params"].items()) {
-      if (!each.is(name)) names.emplace_back(each);
-    }
-    if (passed) names.emplace_back(name);
-    forest.set("estimator_params", forest.make().tuple(names));
-  };
-}
-
 void count_members_features(const Part& ensemble) {
   const Part members = ensemble.get("estimators_");
   if (members.is_none() || members.size() == 0) return;
@@ -85,6 +73,17 @@ void bagging_steps(Steps& steps, const std::string& classes) {
 }
 
 }  // namespace
+
+Edit passing_on(const std::string& name, bool passed) {
+  return [=](const Part& forest) {
+    std::vector<Given> names;
+    for (const Part& each : forest["estimator_params"].items()) {
+      if (!each.is(name)) names.emplace_back(each);
+    }
+    if (passed) names.emplace_back(name);
+    forest.set("estimator_params", forest.make().tuple(names));
+  };
+}
 
 void forest_steps(Steps& steps) {
   const std::string classifiers = "RandomForestClassifier ExtraTreesClassifier";

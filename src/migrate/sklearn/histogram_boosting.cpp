@@ -178,6 +178,7 @@ void histogram_boosting_steps(Steps& steps) {
       .drops("scorer_")
       .up(once_fitted("is_categorical_", none));
   steps.at({1, 0}, "_BinMapper").adds("n_threads", none);
+  steps.at({1, 10}, "_BinMapper").renames("n_threads", "max_n_threads");
   steps.at({1, 1}, both).up(use_shared_loss);
   steps.at({1, 1}, regressor).adds("quantile", none);
   steps.at({1, 2}, both).adds("interaction_cst", none);

@@ -27,7 +27,7 @@ bool left_is_larger(const Records& nodes, std::int64_t node) {
 
 /// A tree that saw no missing values sends them to the child with more samples.
 void add_missing_directions(const Part& tree) {
-  Records nodes = tree_nodes(tree);
+  Records nodes = tree_nodes(tree, "left_cat_bitset split_kind");
   if (nodes.had(kMissingGoLeft)) return;
   for (std::int64_t node = 0; node < nodes.size(); ++node) {
     if (nodes.integer(node, kLeft) == -1) continue;
@@ -104,7 +104,9 @@ void fractions_to_counts(const Part& classifier) {
 
 }  // namespace
 
-Records tree_nodes(const Part& tree) { return {tree["nodes"], kNodeLayout, 8}; }
+Records tree_nodes(const Part& tree, std::string_view dropped_fields) {
+  return {tree["nodes"], kNodeLayout, 8, dropped_fields};
+}
 
 /// Such a tree gives itself away by sending them to the smaller child, or by splitting them off.
 void refuse_missing_values(const Part& estimator) {

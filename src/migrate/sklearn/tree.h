@@ -16,8 +16,11 @@ enum TreeField : std::uint8_t {
   kMissingGoLeft
 };
 
-/// The nodes of a `Tree` of any release, in the newest layout.
-Records tree_nodes(const Part& tree);
+/// The nodes of a `Tree` in the layout of 1.3 to 1.9.
+Records tree_nodes(const Part& tree, std::string_view dropped_fields = {});
+
+/// Adds `name` to the parameters that a forest copies to each new tree, or takes it away.
+Edit passing_on(const std::string& name, bool passed);
 
 /// Refuses a tree estimator that was fitted on missing values, for a release that would reject
 /// them.

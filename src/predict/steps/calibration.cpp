@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/parsing.h"
 #include "predict/special.h"
 #include "predict/steps/members.h"
 
@@ -49,9 +50,11 @@ Call tempered(const Step& model, const Value& calibrator) {
 }
 
 Call calibrated_member(Lowering& lowering, const Value& member, const Step& model) {
-  if (lowering.newest >= migration::Release{1, 10} && !model.decision_function &&
-      word(member["method"]) != "isotonic")
-    unchecked("it calibrates the logits of probabilities, as scikit-learn does from 1.10");
+  const bool prefers_shares = lowering.newest >= migration::Release{1, 10} &&
+                              !is_among(class_of(member["estimator"]),
+                                        std::array{"LinearSVC", "Perceptron", "RidgeClassifier"});
+  if (prefers_shares && (word(member["method"]) != "isotonic" || !model.predict_proba))
+    unchecked("it may calibrate the logits of probabilities, as scikit-learn does from 1.10");
   if (word(member["method"]) == "temperature")
     return tempered(model, member["calibrators"].item(0));
   const Labels classes = labels(member["classes"]);
@@ -59,7 +62,7 @@ Call calibrated_member(Lowering& lowering, const Value& member, const Step& mode
   std::vector<Call> calibrators;
   for (const Value& each : member["calibrators"].items())
     calibrators.push_back(calibrator_for(lowering, each));
-  const bool by_shares = !model.decision_function;
+  const bool by_shares = prefers_shares || !model.decision_function;
   const Call respond =
       Lowering::need(model, by_shares ? Method::PredictProba : Method::DecisionFunction);
   return then(respond, [=, count = classes.size()](Table scores) {

@@ -33,12 +33,24 @@ bool thaw(const Part& holder) {
   return true;
 }
 
-/// From 1.10 a classifier with no decision function gives a curve the logits of its probabilities.
-void refuse_curves_over_probabilities(const Part& fold) {
-  const Part estimator = fold["estimator"];
-  const bool has_scores = estimator.has("coef_") || estimator.has("support_vectors_");
-  if (!has_scores && !fold["method"].is("isotonic"))
-    fold.refuse("its curves may have been fitted to probabilities, and would now be given logits");
+/// From 1.10 curves take a classifier's probabilities or their logits, if it has any.
+bool may_have_probabilities(const Part& model) {
+  const Part folds = model.get("calibrated_classifiers_");
+  return !folds.is_none() && folds.size() != 0 &&
+         !folds.item(0)["estimator"].is_a("LinearSVC Perceptron RidgeClassifier");
+}
+
+void keep_raw_scores(const Part& model) {
+  if (!may_have_probabilities(model)) return;
+  model.keep_as("RawScoreCalibratedClassifierCV");
+  model.set("_takes_raw_scores", true);
+}
+
+void require_raw_scores(const Part& model) {
+  if (may_have_probabilities(model) && !model.get("_takes_raw_scores").truth())
+    model.refuse("its curves may take probabilities or logits, which that release would not give");
+  model.drop("_takes_raw_scores");
+  model.stop_keeping();
 }
 
 }  // namespace
@@ -58,7 +70,10 @@ void calibration_steps(Steps& steps) {
     }
   });
   steps.at({1, 8}, "_TemperatureScaling").introduces();
-  steps.at({1, 10}, kInner).up(refuse_curves_over_probabilities);
+  steps.compat({"firkin.compat.calibration", "RawScoreCalibratedClassifierCV",
+                "sklearn.calibration", std::string(kOuter),
+                "curves that take the decision function or the plain probabilities"});
+  steps.at({1, 10}, kOuter).up(keep_raw_scores).down(require_raw_scores);
 
   steps.at({0, 24}, kInner)
       .renames("calibrators_", "calibrators")

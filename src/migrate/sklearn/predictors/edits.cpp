@@ -102,6 +102,14 @@ void drop_normalize(const Part& model) {
   model.drop("normalize _normalize");
 }
 
+void name_solver(const Part& model) {
+  if (model.get("solver").is_any({"auto", "newton-cd", "newton-cd-gram"})) {
+    const Part share = model.get("l1_ratio");
+    model.set("solver", share.is_number() && share.number() > 0 ? "saga" : "lbfgs");
+  }
+  model.drop("solver_");
+}
+
 void keeps_three_folds(Steps& steps, std::string_view classes) {
   steps.at({0, 22}, classes).retires("cv", none, 3).retires("cv", "warn", 3);
 }

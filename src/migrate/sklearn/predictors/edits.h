@@ -32,6 +32,8 @@ void renames_parameter(Steps& steps, std::string_view classes, const std::string
 /// `normalize` was folded into a linear model's coefficients, so only a new fit can miss it.
 void drop_normalize(const Part& model);
 bool is_normalized(const Part& model);
+/// Before 1.10 a solver could not be "auto", and the one that was used was not recorded.
+void name_solver(const Part& model);
 /// The default was three folds before 0.22.
 void keeps_three_folds(Steps& steps, std::string_view classes);
 

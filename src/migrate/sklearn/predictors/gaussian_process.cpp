@@ -49,6 +49,7 @@ void gaussian_process_steps(Steps& steps) {
   steps.at({1, 3}, kRegressor).adds("n_targets", none);
 
   steps.at({1, 0}, "GaussianProcessClassifier").up(taking_feature_count("base_estimator_"));
+  steps.at({1, 10}, kRegressor).adds_for_fit("n_jobs", none);
 }
 
 }  // namespace firkin::migration::predictors

@@ -49,6 +49,7 @@ void generalized_linear_steps(Steps& steps) {
       .drops("_family_instance _link_instance");
   steps.at({1, 1}, "GammaRegressor PoissonRegressor").drops("link");
   steps.at({1, 2}, kAll).adds("solver", "lbfgs");
+  steps.at({1, 10}, kAll).down(name_solver).adds_for_fit("l1_ratio", 0.0);
 }
 
 }  // namespace firkin::migration::predictors

@@ -61,6 +61,41 @@ void restore_penalty(const Part& model) {
   if (!model.get("penalty").is("elasticnet")) model.set(name, none);
 }
 
+std::vector<double> inverses(std::vector<double> numbers) {
+  for (double& number : numbers) number = 1 / number;
+  return numbers;
+}
+
+/// From 1.10 the strength is `alpha`, which is 1 / C. A C that was given still works.
+void add_alpha(const Part& model) {
+  if (!model.get("penalty").is("deprecated")) replace_penalty(model);
+  if (model.is_a("LogisticRegression")) {
+    if (model.get("l1_ratio").is_none()) model.set("l1_ratio", 0.0);
+    return model.set("alpha", 1.0);
+  }
+  if (model.get("l1_ratios").is_any({none, "warn"}))
+    model.set("l1_ratios", model.make().tuple({0.0}));
+  model.set("alphas", 10);
+  for (const auto& [from, to] : {std::pair{"C_", "alpha_"}, {"Cs_", "alphas_"}}) {
+    const auto held = model.find(from);
+    if (!held) continue;
+    const auto numbers = inverses(held->numbers());
+    model.set(to, held->is_number() ? Given(numbers[0]) : Given(model.make().array(numbers)));
+  }
+}
+
+void drop_alpha(const Part& model) {
+  const bool searches = model.is_a("LogisticRegressionCV");
+  const Part alpha = model.get(searches ? "alphas" : "alpha");
+  if (const char* name = searches ? "Cs" : "C"; model.get(name).is("deprecated")) {
+    model.set(name, !searches           ? Given(1 / alpha.number())
+                    : alpha.is_number() ? Given(alpha)
+                                        : Given(model.make().array(inverses(alpha.numbers()))));
+  }
+  model.drop("alpha alphas alpha_ alphas_");
+  name_solver(model);
+}
+
 }  // namespace
 
 void logistic_steps(Steps& steps) {
@@ -117,6 +152,18 @@ void logistic_steps(Steps& steps) {
   steps.at({1, 9}, "LogisticRegressionCV").down([](const Part& model) {
     if (model.get("scoring").is("warn")) model.set("scoring", none);
   });
+  steps.at({1, 10}, kBoth)
+      .up(add_alpha)
+      .down(drop_alpha)
+      .removes("penalty", "deprecated")
+      .respells("dual", false, "deprecated")
+      .respells("intercept_scaling", 1, "deprecated");
+  steps.at({1, 10}, "LogisticRegression").removes("n_jobs", none).retires("C", 1.0, "deprecated");
+  steps.at({1, 10}, "LogisticRegressionCV")
+      .renames("C_", "_C_")
+      .renames("Cs_", "_Cs_")
+      .retires("use_legacy_attributes", "warn", true)
+      .respells("use_legacy_attributes", false, "deprecated");
 }
 
 }  // namespace firkin::migration::predictors

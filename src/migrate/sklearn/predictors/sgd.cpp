@@ -35,6 +35,19 @@ void unflatten_sparse_weights(const Part& model) {
   model.set("coef_", row);
 }
 
+/// 1.10 has only the two learning rates that these classes stood for.
+void become_sgd(const Part& model) {
+  const bool classifies = model.is_a("PassiveAggressiveClassifier");
+  const char* plain_loss = classifies ? "hinge" : "epsilon_insensitive";
+  model.set("learning_rate", model["loss"].is(plain_loss) ? "pa1" : "pa2");
+  model.set("loss", plain_loss);
+  model.set("penalty", none);
+  model.rename("C", "eta0");
+  const std::string name = classifies ? "SGDClassifier" : "SGDRegressor";
+  model.become("sklearn.linear_model._stochastic_gradient", name);
+  model.note("its class was removed, so it is now an " + name + " that learns in the same way");
+}
+
 }  // namespace
 
 void sgd_steps(Steps& steps) {
@@ -88,6 +101,7 @@ void sgd_steps(Steps& steps) {
   changes_answers(steps, {1, 9}, "SGDClassifier", [](const Part& model) {
     return class_count(model) > 2 && model.get("loss").is("log_loss");
   });
+  steps.at({1, 10}, kPassiveAggressive).up(become_sgd);
 }
 
 }  // namespace firkin::migration::predictors

@@ -95,6 +95,7 @@ void densities(Steps& steps) {
     steps.at({1, 4}, "HDBSCAN").respells("algorithm", from, to);
     steps.at({1, 6}, "HDBSCAN").retires("algorithm", from, to);
   }
+  steps.at({1, 10}, "HDBSCAN").retires("copy", "warn", false);
   steps.at({1, 8}, "HDBSCAN").down([](const Part& model) {
     if (model["copy"].is("warn")) model.set("copy", false);
   });

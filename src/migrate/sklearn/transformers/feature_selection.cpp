@@ -47,6 +47,16 @@ void pin_threshold_by_penalty(const Part& selector) {
                model.get("penalty").is("l1") ? Given(kSparseThreshold) : Given("mean"));
 }
 
+/// In 1.8 and 1.9 either a penalty or a share of L1 made it sparse, and the two could disagree.
+void pin_threshold_of_last_penalty(const Part& selector) {
+  const Part model = model_of(selector);
+  if (!selector["threshold"].is_none() || !model.is_a("LogisticRegression LogisticRegressionCV") ||
+      model.get("penalty").is("deprecated"))
+    return;
+  const bool is_sparse = model.get("penalty").is("l1") || has_pure_l1_ratio(model);
+  selector.set("threshold", is_sparse ? Given(kSparseThreshold) : Given("mean"));
+}
+
 void thresholds(Steps& steps) {
   const std::string multi_task = "MultiTaskElasticNet MultiTaskElasticNetCV";
   steps.at({1, 1, 2}, "SelectFromModel")
@@ -58,6 +68,7 @@ void thresholds(Steps& steps) {
   steps.at(after_all_fixes({1, 7}), "SelectFromModel").up(pin_threshold_by_penalty);
   steps.at({1, 8}, "SelectFromModel")
       .down(pinning_threshold("LogisticRegression LogisticRegressionCV", kSparseThreshold));
+  steps.at(after_all_fixes({1, 9}), "SelectFromModel").up(pin_threshold_of_last_penalty);
 }
 
 void average_trees(const Part& selector) {

@@ -82,6 +82,17 @@ void mds(Steps& steps) {
       .up(name_the_metric)
       .down(flag_the_metric);
   steps.at({1, 9}, "MDS").retires("n_init", "warn", 4);
+  steps.at({1, 10}, "MDS")
+      .up([](const Part& model) {
+        if (model["metric"].is_number()) {
+          model.set("metric_mds", model["metric"].truth());
+          model.set("metric", "euclidean");
+        }
+        if (!model["dissimilarity"].is("deprecated")) model.rename("dissimilarity", "metric");
+      })
+      .removes("dissimilarity", "deprecated")
+      .retires("init", "warn", "random")
+      .drops("_init _metric _metric_mds");
   steps.at({1, 8}, "ClassicalMDS").introduces();
 }
 

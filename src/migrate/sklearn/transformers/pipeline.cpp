@@ -122,6 +122,13 @@ void pipeline_steps(Steps& steps) {
 
   steps.at({0, 24}, "FeatureUnion").up(spelling_out_none("drop"));
   steps.at({1, 5}, "FeatureUnion").adds("verbose_feature_names_out", true);
+  steps.at({1, 10}, "Pipeline").down([](const Part& pipeline) {
+    const Part names = pipeline.get("transform_input");
+    if (names.kind() != Kind::Tuple) return;
+    const bool is_default = names.size() == 1 && names.item(0).is("X_val");
+    pipeline.set("transform_input",
+                 is_default ? Given(none) : Given(pipeline.make().list(givens(names.items()))));
+  });
   steps.at({1, 9}, "FeatureUnion").drops_going_down("_transformers_feature_names_out");
 }
 

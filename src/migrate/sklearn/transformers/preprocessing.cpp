@@ -98,6 +98,33 @@ void bins(Steps& steps) {
   steps.at({1, 9}, "KBinsDiscretizer").retires("quantile_method", "warn", "linear");
 }
 
+/// A spline's attributes are the keywords of its adapter.
+Part wrapping(const Part& spline) {
+  const std::vector<Part> old = spline.slot(ObjectNode::kKeywords).items();
+  std::vector<Given> keywords = givens(old);
+  for (std::size_t i = 0; i + 1 < old.size(); i += 2) {
+    if (old[i].is("extrapolate")) keywords[i + 1] = "periodic";
+  }
+  Part copy = spline.copy();
+  copy.set_slot(ObjectNode::kKeywords, spline.make().tuple(keywords));
+  return copy;
+}
+
+/// From 1.10 constant features are marked, and it is for the splines to wrap a periodic one.
+void mark_splines(const Part& transformer) {
+  if (!transformer.has("bsplines_")) return;
+  const bool is_periodic = transformer["extrapolation"].is("periodic");
+  std::vector<Given> splines;
+  std::vector<std::int64_t> is_constant;
+  for (const Part& spline : transformer["bsplines_"].items()) {
+    const std::vector<double> knots = spline["t"].numbers();
+    is_constant.push_back(!knots.empty() && knots.front() == knots.back() ? 1 : 0);
+    splines.emplace_back(is_periodic ? wrapping(spline) : spline);
+  }
+  transformer.set("bsplines_", transformer.make().list(splines));
+  transformer.set("_unique_knot_mask", transformer.make().integers(is_constant, {}, "|b1"));
+}
+
 void expansions(Steps& steps) {
   steps.at({0, 21}, "PolynomialFeatures").adds("order", "C");
   steps.at({1, 0}, "PolynomialFeatures").up([](const Part& features) {
@@ -109,6 +136,7 @@ void expansions(Steps& steps) {
   });
   steps.at({1, 3}, "SplineTransformer").adds("sparse_output", false);
   steps.at({1, 8}, "SplineTransformer").adds("handle_missing", "error");
+  steps.at({1, 10}, "SplineTransformer").up(mark_splines).drops_going_down("_unique_knot_mask");
 }
 
 void functions(Steps& steps) {
