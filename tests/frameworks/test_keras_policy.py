@@ -127,5 +127,5 @@ def test_a_missing_package_is_named_with_its_version(tmp_path, missing):
     """
     version = __import__(missing).__version__.partition("+")[0]
     said = run_python(code, tmp_path / "layer", missing)
-    assert f"{missing} was {version}" in said.replace("tensorflow_cpu", "tensorflow")
+    assert f"{missing} was {version}" in said.replace("tensorflow-cpu", "tensorflow")
     assert "is not installed" in said
