@@ -1,8 +1,8 @@
 #include "pickle/open.h"
 
 #include <algorithm>
-#include <mutex>
 
+#include "graph/file_range.h"
 #include "pickle/decompress.h"
 
 namespace firkin::pickle {
@@ -10,35 +10,6 @@ namespace {
 
 /// A compressed joblib file that was compressed again for transport has two.
 constexpr std::size_t kMaxCompressions = 3;
-
-/// A range of a file, which is read when it is first wanted.
-class FileRange final : public Buffer {
- public:
-  FileRange(std::shared_ptr<Source> source, std::uint64_t offset, std::size_t size)
-      : Buffer(size), source_(std::move(source)), offset_(offset) {}
-
-  Memory memory() const override {
-    const std::scoped_lock lock(mutex_);
-    if (kept_.bytes.empty()) {
-      Memory memory = Memory::allocate(size());
-      source_->read(offset_, memory.bytes);
-      kept_ = std::move(memory);
-    }
-    return kept_;
-  }
-
-  void read(std::size_t offset, std::span<std::byte> out) const override {
-    const std::scoped_lock lock(mutex_);
-    if (kept_.bytes.empty()) return source_->read(offset_ + offset, out);
-    std::ranges::copy(kept_.bytes.subspan(offset, out.size()), out.begin());
-  }
-
- private:
-  std::shared_ptr<Source> source_;
-  std::uint64_t offset_;
-  mutable std::mutex mutex_;
-  mutable Memory kept_;
-};
 
 class FileStream final : public Stream {
  public:

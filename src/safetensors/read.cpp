@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "graph/byte_io.h"
+#include "graph/file_range.h"
 #include "graph/text.h"
 #include "graph/well_formed.h"
 #include "safetensors/safetensors.h"
@@ -15,32 +16,6 @@ using Json = nlohmann::json;
   throw CorruptFileError(fmt::format(
       "the safetensors file is damaged or cut short: {}. Copy or download it again.", why));
 }
-
-class StoredTensor final : public Buffer {
- public:
-  StoredTensor(std::shared_ptr<Source> source, std::uint64_t offset, std::size_t size)
-      : Buffer(size), source_(std::move(source)), offset_(offset) {}
-
-  Memory memory() const override {
-    const std::scoped_lock lock(mutex_);
-    if (!memory_) {
-      const Memory made = Memory::allocate(size());
-      read(0, made.bytes);
-      memory_ = made;
-    }
-    return *memory_;
-  }
-
-  void read(std::size_t offset, std::span<std::byte> out) const override {
-    if (!out.empty()) source_->read(offset_ + offset, out);
-  }
-
- private:
-  std::shared_ptr<Source> source_;
-  std::uint64_t offset_;
-  mutable std::mutex mutex_;
-  mutable std::optional<Memory> memory_;
-};
 
 struct Tensor {
   std::string name;
@@ -196,7 +171,7 @@ std::pair<Graph, std::string> read(const std::shared_ptr<Source>& source,
     entries.push_back(add_array(graph, tensor, dtypes[tensor.type],
                                 mapping && offset % tensor.type->size == 0
                                     ? Buffer::over(mapping->slice(offset, size))
-                                    : std::make_shared<StoredTensor>(source, offset, size)));
+                                    : std::make_shared<FileRange>(source, offset, size)));
   }
   graph.set_root(graph.add_node(Kind::Dict, entries));
   check_well_formed(graph);
