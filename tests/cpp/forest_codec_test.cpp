@@ -76,7 +76,9 @@ struct Forest {
 
   void add_tree(Random& random, std::uint64_t classes, bool paired) {
     const auto nodes = grow(random, random() % 40, classes, paired);
-    trees.push_back({nodes.size(), 1, classes, 64});
+    const std::uint64_t record_size = TreeShape::kRecordSizes[random() % 3];
+    const bool is_wide = record_size == TreeShape::kWideRecord;
+    trees.push_back({nodes.size(), 1, classes, record_size});
     align();
     for (const Grown& node : nodes) {
       const double weight = node.samples;
@@ -87,9 +89,12 @@ struct Forest {
       } else {
         append(node.left, node.right, random() % 5, static_cast<double>(random() % 50) / 7);
       }
-      append(1 - squares / (weight * weight), std::uint64_t{node.samples}, weight,
-             std::uint64_t{0});
+      const std::uint64_t kind = !is_wide ? 0 : node.left == 0 ? 0xff : random() % 3;
+      if (is_wide) append(kind % 0xff != 0 ? random() : 0, 0UL, 0UL, kind == 1 ? random() : 0);
+      append(1 - squares / (weight * weight), std::uint64_t{node.samples}, weight);
+      if (record_size != TreeShape::kShortRecord) append(kind << 8 | random() % 2);
     }
+    align();
     for (const Grown& node : nodes) {
       for (const double sum : node.sums) append(sum / node.samples);
     }
@@ -216,9 +221,11 @@ TEST_F(ForestCodec, ShapesThatDoNotMatchTheChunkAreDeclined) {
   Forest forest;
   forest.add_tree(random, 2, false);
   const TreeShape right = forest.trees[0];
+  const std::uint64_t size = right.record_size;
   for (const TreeShape wrong :
-       {TreeShape{right.nodes + 2, 1, 2, 64}, TreeShape{right.nodes, 1, 1, 64},
-        TreeShape{right.nodes, 0, 2, 64}, TreeShape{right.nodes, 1ULL << 32, 1ULL << 32, 64}}) {
+       {TreeShape{right.nodes + 2, 1, 2, size}, TreeShape{right.nodes, 1, 1, size},
+        TreeShape{right.nodes, 0, 2, size}, TreeShape{right.nodes, 1, 2, 72},
+        TreeShape{right.nodes, 1ULL << 32, 1ULL << 32, size}}) {
     forest.trees = {wrong};
     EXPECT_FALSE(forest.encode());
   }

@@ -174,12 +174,15 @@ class DecisionTree:
     def __init__(self, chunk):
         self.chunk = chunk
         count, outputs, classes = (chunk.number(context) for context in (2, 3, 4))
-        self.short, self.criterion, self.counts = (chunk.token(context) for context in (5, 6, 7))
+        layout, self.criterion, self.counts = (chunk.token(context) for context in (5, 6, 7))
+        self.short, self.wide = layout == 1, layout == 2
         self.leaf, self.leaves, self.splits = chunk.links(count)
         self.nodes = np.zeros(count, TREE)
         self.samples, self.weight = [0] * count, self.nodes["weight"]
         self.value, self.sums = np.zeros((2, count, outputs, classes))
         self.read_records()
+        if self.wide:
+            self.read_categories()
         self.read_classes() if self.criterion else self.read_means()
         self.squares = [total(row.flat) for row in self.sums * self.value]
         for i, left, right in self.splits:
@@ -190,6 +193,10 @@ class DecisionTree:
 
     def arrays(self):
         records = self.nodes.view("u1").reshape(-1, 64)
+        if self.wide:
+            records[:, 57] = self.kinds
+            parts = records[:, :32], self.categories.view("u1"), records[:, 32:]
+            return [np.hstack(parts).tobytes(), self.value.tobytes()]
         return [records[:, : 56 if self.short else 64].tobytes(), self.value.tobytes()]
 
     def read_records(self):
@@ -206,6 +213,14 @@ class DecisionTree:
             samples[i] = (samples[left] + samples[right] + unzigzag(chunk.number(15))) & ALL
             weight = chunk.near(17, 1, self.weight[left] + self.weight[right])
             self.nodes[i] = (left, right, *test, 0, samples[i], weight, missing)
+
+    def read_categories(self):
+        self.kinds, self.categories = [], np.zeros((len(self.nodes), 8), "<u4")
+        for leaf, words in zip(self.leaf, self.categories, strict=False):
+            code = self.chunk.number(122 + leaf)
+            self.kinds.append((255 * leaf) ^ (code // 2))
+            if code % 2:
+                words[:] = [self.chunk.number(124 + (k > 0)) for k in range(8)]
 
     def read_means(self):
         chunk, value, sums = self.chunk, self.value, self.sums

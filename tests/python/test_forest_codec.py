@@ -34,8 +34,9 @@ def arrays_of(trees):
             yield tree.nodes.tobytes()
             continue
         state = tree.__getstate__()
-        records = state["nodes"].view("u1").reshape(-1, 64).copy()
-        records[:, 57:] = 0
+        nodes = state["nodes"]
+        records = nodes.view("u1").reshape(-1, nodes.itemsize).copy()
+        records[:, max(at + kind.itemsize for kind, at in nodes.dtype.fields.values()) :] = 0
         yield records.tobytes()
         yield state["values"].tobytes()
 
@@ -205,8 +206,8 @@ class OldTree:
     def __init__(self, tree):
         _, self.args, state = tree.__reduce__()
         nodes = state["nodes"]
-        fields = [(name, nodes.dtype[name]) for name in nodes.dtype.names[:-1]]
-        self.nodes = nodes[list(nodes.dtype.names[:-1])].astype(fields)
+        names = [name for name in nodes.dtype.names if nodes.dtype[name].itemsize == 8]
+        self.nodes = nodes[names].astype([(name, nodes.dtype[name]) for name in names])
         self.values = np.round(state["values"] * nodes["weighted_n_node_samples"][:, None, None])
         self.state = {**state, "nodes": self.nodes, "values": self.values}
 

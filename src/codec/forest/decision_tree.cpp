@@ -7,14 +7,19 @@ namespace firkin {
 namespace forest {
 namespace {
 
+constexpr std::size_t kCategoryWords = 8;
+
+template <class Channel>
+using TestRecords = Records<Channel, TestField>;
 template <class Channel>
 using TreeRecords = Records<Channel, TreeField>;
 
 template <class Channel>
 void code_missing(TreeRecords<Channel> records, Context context, std::size_t node,
                   std::uint64_t predicted) {
-  if (records.size <= kMissingGoLeft) return;
-  const auto written = records.template get<std::uint64_t>(node, kMissingGoLeft);
+  if (records.size == TreeShape::kShortRecord) return;
+  const std::uint64_t kind_bits = records.size == TreeShape::kWideRecord ? 0xff00 : 0;
+  const auto written = records.template get<std::uint64_t>(node, kMissingGoLeft) & ~kind_bits;
   Channel& channel = *records.channel;
   const std::uint64_t flips =
       channel.only_zeros(context) ? 0 : channel.number(context, written ^ predicted);
@@ -25,15 +30,16 @@ void code_missing(TreeRecords<Channel> records, Context context, std::size_t nod
 
 /// Codes all of the leaves' records but their impurities.
 template <class Channel>
-[[gnu::flatten, gnu::noinline]] void code_leaves(TreeRecords<Channel> records,
+[[gnu::flatten, gnu::noinline]] void code_leaves(TestRecords<Channel> tests,
+                                                 TreeRecords<Channel> records,
                                                  const TreeLinks& links) {
   Channel& channel = *records.channel;
   const bool has_repeats = !channel.only_zeros(kDrawsContext, kSizeClasses);
   for (const std::uint32_t node : links.leaves()) {
-    records.put(node, kLeftChild, std::int64_t{-1});
-    records.put(node, kRightChild, std::int64_t{-1});
-    records.put(node, kFeature, std::int64_t{-2});
-    records.put(node, kThreshold, -2.0);
+    tests.put(node, kLeftChild, std::int64_t{-1});
+    tests.put(node, kRightChild, std::int64_t{-1});
+    tests.put(node, kFeature, std::int64_t{-2});
+    tests.put(node, kThreshold, -2.0);
     code_missing(records, kMissingContext, node, 0);
     const std::uint64_t samples =
         channel.number(kSamplesContext + links.neighbours(node),
@@ -51,17 +57,18 @@ template <class Channel>
 
 /// Codes all of the splits' records but their impurities.
 template <class Channel>
-[[gnu::flatten, gnu::noinline]] void code_splits(TreeRecords<Channel> records,
+[[gnu::flatten, gnu::noinline]] void code_splits(TestRecords<Channel> tests,
+                                                 TreeRecords<Channel> records,
                                                  const TreeLinks& links) {
   Channel& channel = *records.channel;
   for (const auto& [node, left, right] : links.splits()) {
-    records.put(node, kLeftChild, std::uint64_t{left});
-    records.put(node, kRightChild, std::uint64_t{right});
+    tests.put(node, kLeftChild, std::uint64_t{left});
+    tests.put(node, kRightChild, std::uint64_t{right});
     const Feature feature =
-        channel.feature(kFeatureContext, records.template get<std::int64_t>(node, kFeature));
-    records.put(node, kFeature, feature.index);
-    const auto threshold = records.template get<double>(node, kThreshold);
-    records.put(node, kThreshold, channel.listed(kThresholds + feature.slot, threshold));
+        channel.feature(kFeatureContext, tests.template get<std::int64_t>(node, kFeature));
+    tests.put(node, kFeature, feature.index);
+    const auto threshold = tests.template get<double>(node, kThreshold);
+    tests.put(node, kThreshold, channel.listed(kThresholds + feature.slot, threshold));
 
     const auto on_left = records.template known<std::uint64_t>(left, kSamples);
     const auto on_right = records.template known<std::uint64_t>(right, kSamples);
@@ -70,6 +77,31 @@ template <class Channel>
     const double weight = records.template known<double>(left, kWeight) +
                           records.template known<double>(right, kWeight);
     code_real(channel, kWeightContext + 1, kWeights, weight, records.at(node, kWeight));
+  }
+}
+
+/// Codes what only wide records have: the kind of each split, and the categories that go left.
+template <class Channel>
+[[gnu::flatten, gnu::noinline]] void code_categories(TestRecords<Channel> tests,
+                                                     TreeRecords<Channel> records,
+                                                     const TreeLinks& links, std::uint32_t nodes) {
+  Channel& channel = *records.channel;
+  using Words = std::array<std::uint32_t, kCategoryWords>;
+  for (std::uint32_t node = 0; node < nodes; ++node) {
+    const auto leaf = Context{links.is_leaf(node)};
+    const std::uint64_t usual_kind = leaf * 0xffU;
+    auto words = tests.template get<Words>(node, kCategories);
+    const std::uint64_t flips = records.template get<std::uint8_t>(node, kSplitKind) ^ usual_kind;
+    const std::uint64_t code =
+        channel.only_zeros(kKindContext, 2)
+            ? 0
+            : channel.number(kKindContext + leaf, 2 * flips + (words != Words{} ? 1 : 0));
+    records.put(node, kSplitKind, static_cast<std::uint8_t>(usual_kind ^ (code / 2)));
+    for (std::size_t i = 0; code % 2 != 0 && i < words.size(); ++i) {
+      words[i] = static_cast<std::uint32_t>(
+          channel.number(kCategoriesContext + (i != 0 ? 1 : 0), words[i]));
+    }
+    tests.put(node, kCategories, words);
   }
 }
 
@@ -85,9 +117,11 @@ class DecisionTrees {
     shape.nodes = channel_.number(kShapeContext, written.nodes);
     shape.outputs = channel_.number(kShapeContext + 1, written.outputs);
     shape.classes = channel_.number(kShapeContext + 2, written.classes);
-    const bool short_records = channel_.token(kShapeContext + 3, written.record_size == 56) != 0;
-    shape.record_size = short_records ? 56 : 64;
-    records_ = {&channel_, arrays_.add({shape.nodes, shape.record_size}), shape.record_size};
+    shape.record_size = code_record_size(written.record_size);
+    const bool is_wide = shape.record_size == TreeShape::kWideRecord;
+    tests_ = {&channel_, arrays_.add({shape.nodes, shape.record_size}), shape.record_size};
+    const std::size_t categories = is_wide ? kCategoryWords * sizeof(std::uint32_t) : 0;
+    records_ = {&channel_, tests_.at(0, kCategories) + categories, shape.record_size};
     const std::size_t values =
         arrays_.add({shape.nodes, shape.outputs, shape.classes, sizeof(double)});
     sums_.resize(std::max(sums_.size(), shape.nodes * shape.outputs * shape.classes));
@@ -103,18 +137,19 @@ class DecisionTrees {
                           channel_.token(kShapeContext + 5, guess.fractions ? 0 : 1) == 0};
 
     links_.code(channel_, *this, shape.nodes);
-    code_leaves(records_, links_);
-    code_splits(records_, links_);
+    code_leaves(tests_, records_, links_);
+    code_splits(tests_, records_, links_);
+    if (is_wide) code_categories(tests_, records_, links_, static_cast<std::uint32_t>(shape.nodes));
     if (shape.outputs == 1 && shape.classes == 1) return code_statistics<1>(shape, values, meaning);
     if (shape.outputs == 1 && shape.classes == 2) return code_statistics<2>(shape, values, meaning);
     code_statistics<0>(shape, values, meaning);
   }
 
   bool is_leaf(std::size_t node) const {
-    return records_.template get<std::int64_t>(node, kLeftChild) < 0;
+    return tests_.template get<std::int64_t>(node, kLeftChild) < 0;
   }
   std::uint64_t left_child(std::size_t node) const {
-    return records_.template get<std::uint64_t>(node, kLeftChild);
+    return tests_.template get<std::uint64_t>(node, kLeftChild);
   }
 
  private:
@@ -122,6 +157,15 @@ class DecisionTrees {
     Criterion criterion;
     bool fractions;
   };
+
+  std::uint64_t code_record_size(std::uint64_t written) {
+    const auto& sizes = TreeShape::kRecordSizes;
+    const unsigned layout =
+        channel_.token(kShapeContext + 3,
+                       static_cast<unsigned>(std::ranges::find(sizes, written) - sizes.begin()));
+    if (layout >= sizes.size()) fail("a tree's nodes have an unknown layout");
+    return sizes[layout];
+  }
 
   /// A tree does not record how it was grown, but its root shows it.
   Meaning guess_meaning(const TreeShape& shape, std::size_t values) {
@@ -158,6 +202,7 @@ class DecisionTrees {
 
   Channel& channel_;
   Arrays<Channel> arrays_;
+  TestRecords<Channel> tests_{};
   TreeRecords<Channel> records_{};
   TreeLinks links_;
   std::vector<double> sums_;

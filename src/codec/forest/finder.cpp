@@ -50,7 +50,8 @@ Found<TreeShape> describe_tree(const Value& tree) {
   std::vector<NodeId> buffers{own_buffer(nodes), own_buffer(values)};
   const auto shape = values.shape(3);
   nodes.expect_shape({shape[0]});
-  if ((item_size(nodes) != 64 && item_size(nodes) != 56) || item_size(values) != sizeof(double)) {
+  if (std::ranges::count(TreeShape::kRecordSizes, item_size(nodes)) == 0 ||
+      item_size(values) != sizeof(double)) {
     tree.unexpected("a known layout");
   }
   const auto extent = [&](std::size_t axis) { return static_cast<std::uint64_t>(shape[axis]); };

@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -14,10 +15,14 @@ namespace firkin {
 
 /// A `Tree`, which is an array of node records followed by one of values.
 struct TreeShape {
+  static constexpr std::uint64_t kShortRecord = 56;  ///< Before trees took missing values.
+  static constexpr std::uint64_t kWideRecord = 96;   ///< Since they take categories.
+  /// In the order in which a chunk numbers them.
+  static constexpr std::array<std::uint64_t, 3> kRecordSizes{64, kShortRecord, kWideRecord};
+
   std::uint64_t nodes;
   std::uint64_t outputs;
   std::uint64_t classes;  ///< The most that any output has; 1 in a regression tree.
-  /// 64, or 56 before scikit-learn's trees took missing values.
   std::uint64_t record_size;
 };
 

@@ -5,19 +5,25 @@
 
 namespace firkin::forest {
 
-/// Where the fields of a node record are.
-enum TreeField : std::uint8_t {
+/// Where the fields are that a node record starts with.
+enum TestField : std::uint8_t {
   kLeftChild = 0,
   kRightChild = 8,
   kFeature = 16,
   kThreshold = 24,
-  kImpurity = 32,
-  kSamples = 40,
-  kWeight = 48,
-  kMissingGoLeft = 56,  ///< With the padding after it.
+  kCategories = 32,  ///< Only in a wide record.
 };
 
-/// Each is the first of as many contexts as come before the next. The last is the first of 4.
+/// Where the rest of its fields are, from the first of them.
+enum TreeField : std::uint8_t {
+  kImpurity = 0,
+  kSamples = 8,
+  kWeight = 16,
+  kMissingGoLeft = 24,  ///< With the padding after it. Not in a short record.
+  kSplitKind = 25,      ///< Only in a wide record.
+};
+
+/// Each is the first of as many contexts as come before the next. The last is the first of 2.
 enum TreeContext : Context {
   kShapeContext = kFirstModelContext,
   kFeatureContext = 8,
@@ -32,6 +38,8 @@ enum TreeContext : Context {
   kValueContext = 86,
   kNoiseContext = 98,
   kImpurityContext = 118,
+  kKindContext = 122,
+  kCategoriesContext = 124,
 };
 
 enum class Criterion : std::uint8_t { Variance = 0, Gini = 1, Entropy = 2 };
