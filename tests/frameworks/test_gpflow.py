@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 import tensorflow_probability as tfp
 import tf_keras
+from golden_runs import assert_goes_on
 from tensorflow_support import X, Y, assert_equal, nudge, reloaded
 
 import firkin
@@ -180,3 +181,7 @@ def test_a_missing_library_is_named_with_its_version(tmp_path):
     assert "gpflow" in message
     assert gpflow.__version__ in message
     assert "nstall" in message
+
+
+def test_a_run_from_format_1_goes_on():
+    assert_goes_on("gpflow")

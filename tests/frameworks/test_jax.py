@@ -11,6 +11,7 @@ import numpy as np
 import optax
 import pytest
 from flax.core import FrozenDict
+from golden_runs import assert_goes_on
 from jax import tree_util
 from jax.experimental import sparse
 from jax.sharding import NamedSharding, PartitionSpec
@@ -317,3 +318,7 @@ def test_the_manuals_example(tmp_path, monkeypatch):
     params, key = {"w": jnp.ones(2)}, jax.random.key(0)
     names = run_examples("jax", 0, params=params, opt_state=optax.adam(1).init(params), key=key)
     assert names["run"]["key"] == key
+
+
+def test_a_run_from_format_1_goes_on():
+    assert_goes_on("jax")

@@ -6,6 +6,7 @@ from pathlib import Path
 import keras
 import keras_samples as samples
 import pytest
+from golden_runs import assert_goes_on
 from keras import layers
 from keras_support import X, Y, assert_trains_alike, bits, small_model, state_of, trusted_copy_of
 
@@ -120,3 +121,7 @@ def test_callbacks_and_a_dataset_with_a_pool(tmp_path):
 def test_the_example(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples/keras_model.py"), run_name="__main__")
     assert "resumed exactly: True" in capsys.readouterr().out
+
+
+def test_a_run_from_format_1_goes_on():
+    assert_goes_on("keras")

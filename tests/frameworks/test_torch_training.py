@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import torch
+from golden_runs import assert_goes_on
 from torch import nn, optim
 from torch.optim import lr_scheduler, swa_utils
 from torch.utils import data
@@ -307,3 +308,7 @@ def test_the_example(capsys):
     example = pathlib.Path(__file__).parents[2] / "examples" / "torch_model.py"
     runpy.run_path(str(example), run_name="__main__")
     assert "resumed exactly: True" in capsys.readouterr().out
+
+
+def test_a_run_from_format_1_goes_on():
+    assert_goes_on("torch")

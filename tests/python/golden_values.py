@@ -14,6 +14,7 @@ import hashlib
 import pathlib
 import queue
 import re
+import subprocess
 import sys
 import threading
 
@@ -136,6 +137,20 @@ def models():
     }
 
 
+def wide_forests():
+    """Those of scikit-learn 1.10, with each kind of split."""
+    from sklearn import ensemble
+
+    small = {"n_estimators": 3, "random_state": 0}
+    kinds = ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor
+    return {
+        "wide_forest": lambda: ensemble.RandomForestClassifier(**small).fit(ROWS, LABELS),
+        "categorical_forests": lambda: [
+            kind(categorical_features=[2], **small).fit(ROWS // 1, LABELS) for kind in kinds
+        ],
+    }
+
+
 def stored(step):
     """Versions that give a store whole, joined and differing copies, and a patch."""
     moved = bell(17_000).view("u4") + noise(17_000, "u1", b"s") % 2 * np.uint32(step)
@@ -160,9 +175,20 @@ def _write_store(folder):
 @functools.cache
 def _key():
     """Made for the occasion, and then lost."""
-    import subprocess
-
     return subprocess.check_output(["openssl", "genpkey", "-algorithm", "ed25519"], text=True)
+
+
+def _old_tree():
+    """A pickle from scikit-learn 1.2, whose nodes are short."""
+    sys.path.append(str(FOLDER.parent / "compat"))
+    import environments
+
+    script = f"""
+import pickle, sys, sklearn.tree
+tree = sklearn.tree.DecisionTreeClassifier().fit({ROWS.tolist()}, {LABELS.tolist()})
+pickle.dump(tree, sys.stdout.buffer)"""
+    python = environments.build("1.2", FOLDER.parents[1] / "build/environments")
+    return subprocess.check_output([python, "-c", script])
 
 
 def _write():
@@ -181,6 +207,12 @@ def _write():
     write("signed", lambda: [lambda: 7], sign=_key(), provenance=made)
     for name, model in models().items():
         write(name, functools.partial(model.fit, ROWS, LABELS), sample=ROWS)
+    if "categorical_features" in models()["forest"].get_params():
+        for name, make in wide_forests().items():
+            write(name, make)
+    if not (FOLDER / "short_tree.firkin").exists():
+        command = ["firkin", "convert", "-", FOLDER / "short_tree.firkin"]
+        subprocess.run(command, input=_old_tree(), check=True)
     write("estimators", lambda: {name: fitted(name)[0] for name in ESTIMATORS}, sample=False)
     write("pandas", pandas_samples.everything)
     write("scipy", scipy_samples.interpolators)

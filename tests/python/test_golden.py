@@ -120,7 +120,7 @@ def test_a_signature_and_provenance():
     assert firkin.load(golden("signed"), trust=[found.signer])[0]() == 7
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "wide_forest"])
 def test_a_model_gives_the_answers_that_are_stored_with_it(name):
     (check,) = reference_reader.plain(reference(name).sample.root)
     (wanted,) = check["outputs"]["predict"]
@@ -128,7 +128,7 @@ def test_a_model_gives_the_answers_that_are_stored_with_it(name):
         np.testing.assert_allclose(model.predict(check["rows"]), wanted, 1e-12)
 
 
-@pytest.mark.parametrize("name", MODELS[:5])
+@pytest.mark.parametrize("name", [*MODELS[:5], *golden_values.wide_forests(), "short_tree"])
 def test_both_readers_decode_the_same_trees(name, tmp_path):
     """The store keeps what firkin decoded, and an uncompressed export shows it."""
     store = firkin.Store(tmp_path)
@@ -138,6 +138,11 @@ def test_both_readers_decode_the_same_trees(name, tmp_path):
     assert [(it.kind, it.value) for it in ours.nodes if isinstance(it.value, bytes)] == [
         (it.kind, it.value) for it in theirs.nodes if isinstance(it.value, bytes)
     ]
+
+
+def test_a_tree_with_the_nodes_of_older_releases():
+    tree = firkin.load(golden("short_tree"))
+    assert (tree.predict(ROWS) == golden_values.LABELS).all()
 
 
 def test_every_estimator_still_loads_and_answers():
