@@ -8,6 +8,7 @@
 #include "capture.h"
 #include "firkin/select.h"
 #include "modules.h"
+#include "proof/rounding.h"
 #include "proof/sample.h"
 #include "streams.h"
 
@@ -108,6 +109,8 @@ nb::tuple build_copy(const Plan& plan, Builder& builder) {
 void bind_proof(nb::module_& module) {
   module.def("find_models", find_captured_models, "capture"_a, "is_model"_a.none());
   module.def("copy_part", copy_part);
+  module.def("rounding_tolerance", rounding_tolerance);
+  module.def("rounding_scales", rounding_scales);
   module.def("encode_sample", [](const Capture& capture) {
     if (!capture.is_whole()) throw UnsavableError("the sample cannot be saved.");
     const std::string bytes = encode_sample(judge_sample(capture.graph(), {}).graph());

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from firkin import _core
 from firkin._proof import calling, outputs
 from firkin._proof.rows import Rows
 from firkin._verification import Comparison, Status
@@ -62,7 +63,7 @@ def judge(check: Check, method: str, answer: Answer) -> Comparison:
         status: Status = "different" if method == next(iter(check.outputs)) else "unchecked"
         size = np.inf if status == "different" else 0.0
         return result(status, size, "is not a method of the installed class")
-    least = max(outputs.tolerance_for(_narrowest_float(check.rows.fresh())), answer.tolerance)
+    least = max(_core.rounding_tolerance(_narrowest_float(check.rows.fresh())), answer.tolerance)
     if len(parts) != len(recorded):
         return result("different", np.inf, f"gives {len(parts)} arrays instead of {len(recorded)}")
 

@@ -6,12 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from firkin._core import rounding_scales, rounding_tolerance
 from firkin._frameworks import as_numpy
 from firkin._proof.table import Array
-
-# By the bytes in a float: the share of a column's largest value that counts as rounding.
-_TOLERANCES = {2: 1e-2, 4: 1e-4}
-_TOLERANCE = 1e-6
 
 _is_number = np.frompyfunc(lambda cell: isinstance(cell, numbers.Real), 1, 1)
 
@@ -84,10 +81,6 @@ def _at(wanted: Array, index: Array, values: Array) -> Array:
     return np.where(np.append(index, -1)[found] == wanted, np.append(values, 0)[found], 0)
 
 
-def tolerance_for(size: int) -> float:
-    return _TOLERANCES.get(size, _TOLERANCE)
-
-
 def gap(recorded: Any, actual: Any, least: float) -> Gap:
     """`least` is the tolerance that the rows and the model call for, whatever the outputs' type."""
     shape = tuple(recorded["shape"]) if isinstance(recorded, dict) else recorded.shape
@@ -120,7 +113,7 @@ def _gap(expected: Array, actual: Array, least: float) -> Gap:
     widths = [
         np.finfo(each.dtype).bits // 8 for each in (expected, actual) if each.dtype.kind in "fc"
     ]
-    tolerance = max(least, tolerance_for(min(widths)))
+    tolerance = max(least, rounding_tolerance(min(widths)))
     expected, actual = (each.astype(np.result_type(each, float)) for each in (expected, actual))
     same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
     if same.all():
@@ -128,9 +121,8 @@ def _gap(expected: Array, actual: Array, least: float) -> Gap:
     distance = np.where(
         same, 0, np.nan_to_num(np.abs(expected - actual), nan=np.inf, posinf=np.inf)
     )
-    # A column of nothing but noise, such as a null component, is measured against the others.
-    scale = np.abs(np.where(np.isfinite(expected), expected, 0)).max(axis=0)
-    scale = np.maximum(scale, max(np.median(scale), scale.max() * 1e-6))
+    largest = np.abs(np.where(np.isfinite(expected), expected, 0)).max(axis=0).astype(float)
+    scale = np.reshape(rounding_scales(largest.ravel().tolist()), largest.shape)
     beyond = distance > tolerance * scale
     worst = np.argmax(np.where(beyond, distance, 0) if beyond.any() else distance)
     return Gap(
@@ -146,5 +138,5 @@ def ties(scores: Any) -> Array:
     if scores.ndim == 1:
         scores = np.c_[scores, -scores]
     best = np.sort(scores, axis=1)[:, -2:]
-    tolerance = tolerance_for(scores.dtype.itemsize)
+    tolerance = rounding_tolerance(scores.dtype.itemsize)
     return np.asarray(best[:, -1] - best[:, 0] <= tolerance * np.abs(scores).max())

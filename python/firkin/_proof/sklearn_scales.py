@@ -34,6 +34,9 @@ def fill(table: Table, model: Any) -> bool:
         for position in getattr(indicator, "features_", range(min(table.width, 64))):
             table.holes.setdefault(int(position), model.missing_values)
 
+    if "_categorical_encoder" in known:
+        _pick_categories(table, model.is_categorical_, model._categorical_encoder.categories_)
+
     if "categories_" in known:
         for position, categories in enumerate(model.categories_):
             table.exact.setdefault(position, table.dice.pick(categories))
@@ -50,18 +53,23 @@ def fill(table: Table, model: Any) -> bool:
     return True
 
 
+def _pick_categories(table: Table, is_categorical: Array, choices: list[Array]) -> None:
+    for position, categories in zip(np.flatnonzero(is_categorical), choices, strict=True):
+        table.exact.setdefault(int(position), table.dice.pick(categories))
+
+
 def fill_from_bins(table: Table, model: Any) -> None:
     """Histogram gradient boosting moves its categorical columns to the front before binning."""
     order = np.arange(table.width)
     if model.is_categorical_ is not None:
-        categorical = np.flatnonzero(model.is_categorical_)
         if getattr(model, "_preprocessor", None) is not None:
             order = np.argsort(~model.is_categorical_, kind="stable")
             choices = model._preprocessor.named_transformers_["encoder"].categories_
         else:
-            choices = [model._bin_mapper.bin_thresholds_[i] for i in categorical]
-        for position, categories in zip(categorical, choices, strict=True):
-            table.exact.setdefault(int(position), table.dice.pick(categories))
+            choices = [
+                model._bin_mapper.bin_thresholds_[i] for i in np.flatnonzero(model.is_categorical_)
+            ]
+        _pick_categories(table, model.is_categorical_, choices)
     cuts = model._bin_mapper.bin_thresholds_
     features = np.repeat(order, [len(each) for each in cuts])
     table.offer(table.dice.near_cuts(features, np.concatenate(cuts), table.width))

@@ -21,6 +21,18 @@ Edit dropping_unset(std::string names) {
   };
 }
 
+Edit once_fitted(std::string sign, Edit edit) {
+  return [sign = std::move(sign), edit = std::move(edit)](const Part& object) {
+    if (object.has(sign)) edit(object);
+  };
+}
+
+Edit defaulting(std::string names, const Given& value) {
+  return [names = std::move(names), value](const Part& object) {
+    for (const std::string_view name : words_of(names)) object.set_default(name, value);
+  };
+}
+
 Edit counting_features(std::string source) {
   return [source = std::move(source)](const Part& object) {
     const Part held = object.get(source);

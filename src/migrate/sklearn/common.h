@@ -12,6 +12,12 @@ Shape matrix_shape(const Part& matrix);
 /// means that a model is fitted, so this drops those of `names` that are like that.
 Edit dropping_unset(std::string names);
 
+/// Makes the edit only in an object that has the attribute `sign`.
+Edit once_fitted(std::string sign, Edit edit);
+
+/// Gives `value` to those of `names` that an object lacks.
+Edit defaulting(std::string names, const Given& value);
+
 /// Sets `n_features_in_`, unless there is one, to the integer or the number of columns in `source`.
 Edit counting_features(std::string source);
 

@@ -72,12 +72,6 @@ void mark_numerical(const Part& mapper) {
   mapper.set("is_categorical_", mapper.make().filled({mapper["bin_thresholds_"].size()}, 0, "|u1"));
 }
 
-Edit once_fitted(const std::string& name, const Given& value) {
-  return [=](const Part& booster) {
-    if (booster.has("_predictors")) booster.set_default(name, value);
-  };
-}
-
 void spell_out_early_stopping(const Part& booster) {
   const bool stops = booster["n_iter_no_change"].truth();
   booster.set("early_stopping", stops);
@@ -160,7 +154,7 @@ void histogram_boosting_steps(Steps& steps) {
   steps.at({0, 22}, both)
       .adds("warm_start", false)
       .retires("max_bins", 256, kMostBins)
-      .up(once_fitted("_random_seed", 0));
+      .up(once_fitted("_predictors", defaulting("_random_seed", 0)));
   steps.at({0, 23}, both)
       .adds("monotonic_cst", none)
       .up(spell_out_early_stopping)
@@ -176,7 +170,7 @@ void histogram_boosting_steps(Steps& steps) {
       .renames("n_features_", "_n_features")
       .renames("loss_", "_loss")
       .drops("scorer_")
-      .up(once_fitted("is_categorical_", none));
+      .up(once_fitted("_predictors", defaulting("is_categorical_", none)));
   steps.at({1, 0}, "_BinMapper").adds("n_threads", none);
   steps.at({1, 10}, "_BinMapper").renames("n_threads", "max_n_threads");
   steps.at({1, 1}, both).up(use_shared_loss);

@@ -83,12 +83,6 @@ void note_lost_weights(const Part& density) {
   }
 }
 
-Edit once_fitted(const std::string& sign, const Edit& edit) {
-  return [=](const Part& model) {
-    if (model.has(sign)) edit(model);
-  };
-}
-
 void keep_any_metric(const Part& classifier) {
   if (!classifier["metric"].is_any({"euclidean", "manhattan"})) classifier.keep_as(kPlainCentroids);
 }

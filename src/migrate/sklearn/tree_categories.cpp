@@ -2,6 +2,7 @@
 #include <array>
 #include <cstring>
 
+#include "migrate/sklearn/common.h"
 #include "migrate/sklearn/families.h"
 #include "migrate/sklearn/tree.h"
 #include "models/tree.h"
@@ -15,6 +16,8 @@ constexpr std::size_t kOldWidth = 64, kNewWidth = 96;
 /// The set lies between the threshold and the impurity.
 constexpr std::size_t kSetAt = 32, kSetSize = 32, kKindAt = 89;
 constexpr std::size_t kAfterSet = kKindAt - kSetAt - kSetSize;
+constexpr const char* kCategoryAttributes =
+    "is_categorical_ _preprocessor _categorical_encoder _categorical_counts";
 
 Part wide_node(const Maker& make) {
   const auto word = [&](const char* name, const char* code, std::size_t offset) {
@@ -62,19 +65,10 @@ void narrow(const Part& tree) {
   tree.set_slot(ObjectNode::kArgs, tree.make().tuple({args.item(0), args.item(1), args.item(2)}));
 }
 
-Edit marking_no_categories(const char* fitted) {
-  return [=](const Part& model) {
-    if (!model.has(fitted)) return;
-    for (const char* name :
-         {"is_categorical_", "_preprocessor", "_categorical_encoder", "_categorical_counts"})
-      model.set_default(name, none);
-  };
-}
-
 void drop_categories(const Part& model) {
   if (!model.get("is_categorical_").is_none())
     model.refuse("it has categorical features, which that release lacks");
-  model.drop("is_categorical_ _preprocessor _categorical_encoder _categorical_counts");
+  model.drop(kCategoryAttributes);
 }
 
 }  // namespace
@@ -85,13 +79,13 @@ void tree_category_steps(Steps& steps) {
       .at({1, 10},
           "DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier ExtraTreeRegressor")
       .adds_for_fit("categorical_features", none)
-      .up(marking_no_categories("tree_"))
+      .up(once_fitted("tree_", defaulting(kCategoryAttributes, none)))
       .down(drop_categories);
   steps
       .at({1, 10},
           "ExtraTreesClassifier ExtraTreesRegressor RandomForestClassifier RandomForestRegressor")
       .adds_for_fit("categorical_features", none)
-      .up(marking_no_categories("estimators_"))
+      .up(once_fitted("estimators_", defaulting(kCategoryAttributes, none)))
       .down(drop_categories)
       .up(passing_on("categorical_features", true))
       .down(passing_on("categorical_features", false));

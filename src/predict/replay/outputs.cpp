@@ -5,12 +5,12 @@
 #include <numeric>
 
 #include "predict/replay/stored_rows.h"
+#include "proof/rounding.h"
 
 namespace firkin::predict {
 namespace {
 
-/// The share of a column's largest value that counts as rounding.
-double tolerance_for(bool is_float32) { return is_float32 ? 1e-4 : 1e-6; }
+double tolerance_for(bool is_float32) { return rounding_tolerance(is_float32 ? 4 : 8); }
 
 /// One value as it was and as it is. Those of a group are measured against the same scale.
 struct Pair {
@@ -27,19 +27,13 @@ double distance(const Pair& pair) {
   return std::isnan(was - now) ? kInfinity : std::abs(was - now);
 }
 
-/// A column of nothing but noise, such as a null component, is measured against the others.
 Numbers scales_of(const std::vector<Pair>& pairs, std::size_t groups) {
   Numbers scales(groups);
   for (const Pair& pair : pairs) {
     if (std::isfinite(pair.was.number))
       scales[pair.group] = std::max(scales[pair.group], std::abs(pair.was.number));
   }
-  Numbers sorted = scales;
-  std::ranges::sort(sorted);
-  const double least =
-      std::max(std::midpoint(sorted[(groups - 1) / 2], sorted[groups / 2]), sorted.back() * 1e-6);
-  for (double& scale : scales) scale = std::max(scale, least);
-  return scales;
+  return rounding_scales(std::move(scales));
 }
 
 Gap measured(const std::vector<Pair>& pairs, std::size_t groups, double tolerance) {

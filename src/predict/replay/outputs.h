@@ -1,7 +1,7 @@
 #pragma once
 #include "predict/reading.h"
 
-// How far a native result is from a stored one. python/firkin/_proof/outputs.py has the same rules.
+// How far a native result is from a stored one.
 
 namespace firkin::predict {
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "graph/parsing.h"
+#include "models/calibration.h"
 #include "predict/special.h"
 #include "predict/steps/members.h"
 
@@ -51,8 +52,7 @@ Call tempered(const Step& model, const Value& calibrator) {
 
 Call calibrated_member(Lowering& lowering, const Value& member, const Step& model) {
   const bool prefers_shares = lowering.newest >= migration::Release{1, 10} &&
-                              !is_among(class_of(member["estimator"]),
-                                        std::array{"LinearSVC", "Perceptron", "RidgeClassifier"});
+                              !has_only_margins(class_of(member["estimator"]));
   if (prefers_shares && (word(member["method"]) != "isotonic" || !model.predict_proba))
     unchecked("it may calibrate the logits of probabilities, as scikit-learn does from 1.10");
   if (word(member["method"]) == "temperature")

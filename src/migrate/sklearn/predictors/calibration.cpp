@@ -1,3 +1,4 @@
+#include "models/calibration.h"
 #include "migrate/sklearn/predictors/edits.h"
 
 namespace firkin::migration::predictors {
@@ -37,7 +38,7 @@ bool thaw(const Part& holder) {
 bool may_have_probabilities(const Part& model) {
   const Part folds = model.get("calibrated_classifiers_");
   return !folds.is_none() && folds.size() != 0 &&
-         !folds.item(0)["estimator"].is_a("LinearSVC Perceptron RidgeClassifier");
+         !has_only_margins(folds.item(0)["estimator"].class_name());
 }
 
 void keep_raw_scores(const Part& model) {

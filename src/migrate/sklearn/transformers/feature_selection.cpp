@@ -38,23 +38,18 @@ Edit pinning_threshold(const std::string& classes, const Given& for_pure_l1) {
   };
 }
 
-void pin_threshold_by_penalty(const Part& selector) {
-  const Part model = model_of(selector);
-  if (!selector["threshold"].is_none() || !model.is_a("LogisticRegression LogisticRegressionCV")) {
-    return;
-  }
-  selector.set("threshold",
-               model.get("penalty").is("l1") ? Given(kSparseThreshold) : Given("mean"));
-}
-
 /// In 1.8 and 1.9 either a penalty or a share of L1 made it sparse, and the two could disagree.
-void pin_threshold_of_last_penalty(const Part& selector) {
-  const Part model = model_of(selector);
-  if (!selector["threshold"].is_none() || !model.is_a("LogisticRegression LogisticRegressionCV") ||
-      model.get("penalty").is("deprecated"))
-    return;
-  const bool is_sparse = model.get("penalty").is("l1") || has_pure_l1_ratio(model);
-  selector.set("threshold", is_sparse ? Given(kSparseThreshold) : Given("mean"));
+Edit pinning_threshold_by_penalty(bool or_by_ratio) {
+  return [=](const Part& selector) {
+    const Part model = model_of(selector);
+    if (!selector["threshold"].is_none() ||
+        !model.is_a("LogisticRegression LogisticRegressionCV") ||
+        model.get("penalty").is("deprecated"))
+      return;
+    const bool is_sparse =
+        model.get("penalty").is("l1") || (or_by_ratio && has_pure_l1_ratio(model));
+    selector.set("threshold", is_sparse ? Given(kSparseThreshold) : Given("mean"));
+  };
 }
 
 void thresholds(Steps& steps) {
@@ -65,10 +60,10 @@ void thresholds(Steps& steps) {
       .up(pinning_threshold(multi_task, kSparseThreshold))
       .down(pinning_threshold(multi_task, "mean"));
   // 1.8's own steps rewrite the model's penalty.
-  steps.at(after_all_fixes({1, 7}), "SelectFromModel").up(pin_threshold_by_penalty);
+  steps.at(after_all_fixes({1, 7}), "SelectFromModel").up(pinning_threshold_by_penalty(false));
   steps.at({1, 8}, "SelectFromModel")
       .down(pinning_threshold("LogisticRegression LogisticRegressionCV", kSparseThreshold));
-  steps.at(after_all_fixes({1, 9}), "SelectFromModel").up(pin_threshold_of_last_penalty);
+  steps.at(after_all_fixes({1, 9}), "SelectFromModel").up(pinning_threshold_by_penalty(true));
 }
 
 void average_trees(const Part& selector) {
