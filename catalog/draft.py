@@ -59,6 +59,12 @@ def hook_digests(cls: type) -> dict[str, str]:
     return digests
 
 
+def is_reviewed(cls: type, entry: dict[str, Any]) -> bool:
+    """A hook may list a digest for each release in which it differs."""
+    found, known = hook_digests(cls), entry.get("hooks", {})
+    return found.keys() == known.keys() and all(found[it] in known[it].split() for it in found)
+
+
 def _describe(cls: type, entry: dict[str, Any]) -> Iterator[str]:
     source = source_of(cls)
     known = {*entry.get("data", "").split(), *entry.get("fields", {})}
@@ -69,8 +75,8 @@ def _describe(cls: type, entry: dict[str, Any]) -> Iterator[str]:
     for name in new:
         if re.search(_RISKY_USE.format(name), source) or _admits_objects(cls, name):
             yield f"{cls.__qualname__}.{name}: may be a model, or be called, opened or looked up"
-    if (digests := hook_digests(cls)) != entry.get("hooks", {}):
-        entry["hooks"] = digests
+    if not is_reviewed(cls, entry):
+        digests = entry["hooks"] = hook_digests(cls)
         yield f"{cls.__qualname__}: review {', '.join(digests) or 'the hooks that it lost'}"
 
 

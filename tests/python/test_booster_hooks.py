@@ -17,4 +17,4 @@ def test_the_catalog_has_reviewed_every_hook_of_the_installed_release(library, m
     for key, entry in json.loads((CATALOG / f"{library}.json").read_text())["types"].items():
         module, name = key.split(":")
         cls = getattr(importlib.import_module(module), name)
-        assert draft.hook_digests(cls) == entry.get("hooks", {}), f"review {key}; see draft.py"
+        assert draft.is_reviewed(cls, entry), f"review {key}; see draft.py"

@@ -80,10 +80,11 @@ def test_the_catalog_has_reviewed_every_hook_of_the_installed_release():
 
     catalog = json.loads((CATALOG / "sklearn.json").read_text())
     for key, entry in catalog["types"].items():
-        cls = resolve(*key.split(":"))
-        if entry.get("how") == "method":
+        is_gone = "PassiveAggressive" in key and "PassiveAggressiveRegressor" not in ESTIMATORS
+        if entry.get("how") == "method" or is_gone:
             continue
-        assert draft.hook_digests(cls) == entry.get("hooks", {}), f"review {key}; see draft.py"
+        cls = resolve(*key.split(":"))
+        assert draft.is_reviewed(cls, entry), f"review {key}; see draft.py"
         for base in cls.__mro__[1:] if "extra" in entry else ():
-            reviewed = catalog["bases"].get(base.__qualname__, {}).get("hooks", {})
-            assert draft.hook_digests(base) == reviewed, f"review {base}; see draft.py"
+            reviewed = catalog["bases"].get(base.__qualname__, {})
+            assert draft.is_reviewed(base, reviewed), f"review {base}; see draft.py"
