@@ -5,6 +5,7 @@
 #include "format/imported_file.h"
 #include "format/section_reader.h"
 #include "graph/byte_io.h"
+#include "graph/value_limit.h"
 
 namespace firkin {
 namespace {
@@ -32,9 +33,7 @@ std::vector<std::shared_ptr<Buffer>> read_buffer_table(
   std::vector<std::uint64_t> filled(sections.size());
   std::vector<std::shared_ptr<Buffer>> buffers;
   while (table.remaining() > 0) {
-    if (buffers.size() == reader->limits().max_nodes) {
-      throw_over_limit("the model has too many arrays", "max_nodes", reader->limits().max_nodes);
-    }
+    if (buffers.size() == most_values(reader->limits())) throw_too_many_values(reader->limits());
     const std::uint64_t size = table.varint();
     if (size == 0) {
       static const auto empty = Buffer::over(Memory::allocate(0));

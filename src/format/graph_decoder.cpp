@@ -2,6 +2,7 @@
 #include "graph/byte_io.h"
 #include "graph/cycles.h"
 #include "graph/text.h"
+#include "graph/value_limit.h"
 #include "graph/well_formed.h"
 
 namespace firkin {
@@ -18,11 +19,12 @@ class Decoder {
         floats_(streams[kFloats], "the graph"),
         text_(streams[kText], "the graph"),
         buffers_(buffers),
-        limits_(limits) {}
+        limits_(limits),
+        most_nodes_(most_values(limits)) {}
 
   Graph run() && {
     // A node has one tag or two, so the count is bounded before anything is allocated.
-    if (tags_.remaining() / 2 > limits_.max_nodes) too_many_nodes();
+    if (tags_.remaining() / 2 > most_nodes_) throw_too_many_values(limits_);
     graph_.reserve(tags_.remaining(), tags_.remaining(), text_.remaining());
     unclaimed_ = tags_.remaining();
     graph_.set_root(read());
@@ -59,7 +61,7 @@ class Decoder {
   };
 
   NodeId read() {
-    if (++nodes_ > limits_.max_nodes) too_many_nodes();
+    if (++nodes_ > most_nodes_) throw_too_many_values(limits_);
     const auto tag = tags_.fixed<std::uint8_t>();
     if (tag == kReferenceTag) return follow_reference();
     const auto kind = static_cast<Kind>(tag & kKindBits);
@@ -135,13 +137,10 @@ class Decoder {
     return graph_.add_buffer(kind, buffer);
   }
 
-  [[noreturn]] void too_many_nodes() const {
-    throw_over_limit("the model has too many values", "max_nodes", limits_.max_nodes);
-  }
-
   ByteReader tags_, sizes_, references_, ints_, floats_, text_;
   const std::vector<std::shared_ptr<Buffer>>& buffers_;
   const Limits& limits_;
+  std::uint64_t most_nodes_;
   Graph graph_;
   std::vector<Frame> open_;
   std::vector<NodeId> shared_;

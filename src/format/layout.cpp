@@ -8,6 +8,7 @@
 #include "codec/tensor/tensor.h"
 #include "format/graph_coding.h"
 #include "graph/byte_io.h"
+#include "graph/value_limit.h"
 
 namespace firkin {
 namespace {
@@ -18,6 +19,8 @@ constexpr std::uint64_t kChunkSize = 1 << 20;
 constexpr std::uint64_t kWorthOwnChunk = 64 << 10;
 /// Small arrays of one type get a chunk to themselves once they come to this many bytes.
 constexpr std::uint64_t kWorthSorting = 4 << 10;
+/// Fewer than the default of `max_bytes` has room for.
+constexpr std::uint64_t kMostValuesForAByte = 1500;
 
 using Layouts = std::unordered_map<NodeId, ElementLayout>;
 
@@ -107,6 +110,11 @@ std::string place_buffers(const Graph& graph, const std::vector<NodeId>& buffers
   return table.release();
 }
 
+std::optional<EncodedChunk> leave_raw(std::span<const std::byte> input, Compression /*effort*/,
+                                      Scratch& /*scratch*/) {
+  return EncodedChunk{Codec::Raw, input};
+}
+
 PlannedSection graph_section(std::string table, EncodedGraph& encoded) {
   ByteWriter sizes;
   sizes.varint(table.size());
@@ -118,6 +126,9 @@ PlannedSection graph_section(std::string table, EncodedGraph& encoded) {
   for (std::string& stream : encoded.streams) {
     const bool own_chunks = stream.size() >= kWorthOwnChunk;
     if (own_chunks) section.cut();
+    // A reader lets in only so many values for each byte of a file, so a few are not compressed.
+    if (&stream == &encoded.streams[kTags] && stream.size() > kValuesInAnyFile)
+      section.cuts.push_back({section.size() + stream.size() / kMostValuesForAByte, leave_raw});
     append(section, std::move(stream));
     if (own_chunks) section.cut();
   }

@@ -26,8 +26,8 @@ def _checksum(data):
     return struct.pack("<Q", _xxh3(data, len(data)))
 
 
-def _varint(n):
-    return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + _varint(n >> 7)
+def as_varint(n):
+    return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + as_varint(n >> 7)
 
 
 def split(data):
@@ -47,13 +47,13 @@ def split(data):
 def join(sections):
     body = b"\x89FKN\r\n\x1a\n\1\0\0\0"
     body += _checksum(body)[:4]
-    index = _varint(len(sections))
+    index = as_varint(len(sections))
     for kind, chunks in sections:
-        index += bytes([kind]) + _varint(len(chunks))
+        index += bytes([kind]) + as_varint(len(chunks))
         for chunk in chunks:
             body += bytes(chunk.padding) + chunk.stored
-            index += bytes([chunk.codec, chunk.padding]) + _varint(len(chunk.stored))
-            index += (_varint(chunk.size) if chunk.codec else b"") + _checksum(chunk.stored)
+            index += bytes([chunk.codec, chunk.padding]) + as_varint(len(chunk.stored))
+            index += (as_varint(chunk.size) if chunk.codec else b"") + _checksum(chunk.stored)
     index += struct.pack("<Q", len(index))
     return body + index + _checksum(index) + b"NKF\x89"
 

@@ -13,7 +13,7 @@ import zstandard
 from sklearn.ensemble import RandomForestClassifier
 
 import firkin
-from container import DATA, Chunk, join, split
+from container import DATA, GRAPH, Chunk, as_varint, join, split
 from sklearn_samples import LABELS, X, fitted
 from support import Reduces, run_python
 
@@ -32,6 +32,15 @@ def claiming(size, codec):
 def endless(start, piece, compress):
     """Members of one stream follow each other, so a short file unpacks to HUGE bytes."""
     return compress(start) + compress(piece * (1 << 24)) * (HUGE >> 24)
+
+
+def many_values(count=30_000_000):
+    """A list of Nones, which shrinks as firkin's own writer does not let it."""
+    sizes = as_varint(count)
+    head = b"".join(map(as_varint, (0, count + 1, len(sizes), 0, 0, 0, 0)))
+    graph = head + b"\x0a" + bytes(count) + sizes
+    chunk = Chunk(zstandard.compress(graph), 1, 0, len(graph))
+    return join([(kind, [chunk] if kind == GRAPH else it) for kind, it in split(firkin.dumps(0))])
 
 
 def wide_forest():
@@ -62,6 +71,7 @@ BOMBS = {
     "bz2": endless(b"\x80\x04\x8e" + LENGTH, b"\0", bz2.compress),
     "gzip": gzip.compress(b"\x80\x04\x8e" + LENGTH),
     "safetensors": struct.pack("<Q", 99_000_000) + b'{"a":',
+    "many values": many_values(),
     "wide forest": wide_forest(),
     "repeated array": repeated_array(),
 }
@@ -113,6 +123,21 @@ def test_what_firkin_wrote_is_within_the_defaults_however_well_it_shrank():
     assert firkin.loads(data).size == size
     with pytest.raises(firkin.LimitError, match="max_bytes"):
         firkin.loads(data, limits=firkin.Limits(max_bytes=1 << 20))
+
+
+def test_however_many_equal_values_it_has(tmp_path):
+    count, store = 30_000_000, firkin.Store(tmp_path)
+    data = firkin.dumps([None] * count, sample=False)
+    assert len(data) < 30_000
+    store.export("m", exported := io.BytesIO(), store.put_file("m", io.BytesIO(data)))
+    for each in (data, exported.getvalue()):
+        assert len(firkin.loads(each)) == count
+    assert len(firkin.loads(many_values(), limits=firkin.Limits(max_bytes=2 << 30))) == count
+
+
+def test_a_small_pickle_cannot_ask_for_more_values_than_fit_in_its_bytes():
+    with pytest.raises(firkin.LimitError, match=r"too much memory \(max_bytes is 536870912"):
+        firkin.loads(bz2.compress(b"\x80\x04](") + bz2.compress(b"N" * 1_000_000) * 30)
 
 
 def test_a_real_model_needs_a_small_part_of_each_default():
