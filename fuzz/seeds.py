@@ -108,6 +108,7 @@ def _written(number: int, model: Any) -> Iterator[bytes]:
 
 
 def _old_files() -> Iterator[bytes]:
+    yield from (path.read_bytes() for path in sorted(TESTS.glob("golden/**/*.firkin")))
     for archive in ("compat/fixtures.tar.xz", "python/old_pickles.tar.xz"):
         with tarfile.open(TESTS / archive) as members:
             yield from (file.read() for each in members if (file := members.extractfile(each)))

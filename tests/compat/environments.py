@@ -28,14 +28,14 @@ class Environment(NamedTuple):
         names = ("numpy", "scipy", "pandas", "joblib", "threadpoolctl")
         pinned = [f"{name}=={getattr(self, name)}" for name in names if getattr(self, name)]
         helpers = ["six==1.16.0", "python-dateutil==2.8.2", "pytz==2023.3"]
-        if self.python == "3.11":
+        if numbers(self.python) >= (3, 11):
             helpers += ["tzdata", "narwhals"]
         if numbers(self.joblib) >= (1, 6):
             helpers += ["cloudpickle"]
         return [f"scikit-learn=={self.sklearn}", *pinned, *helpers]
 
 
-# From 1.3 on, firkin itself runs in these too, so they share the Python that the tests ask for.
+# From 1.3 on, firkin itself runs in these too, so those that can share the Python of the tests.
 RELEASES = {
     "0.18": Environment("0.18.2", "2.7", "1.12.1", "0.19.1", "0.20.3", ""),
     "0.19": Environment("0.19.2", "3.6", "1.14.6", "1.1.0", "0.23.4", ""),
@@ -54,6 +54,7 @@ RELEASES = {
     "1.7": Environment("1.7.2", "3.11", "2.3.5", "1.16.3", "2.3.3", "1.5.2", "3.6.0"),
     "1.8": Environment("1.8.0", "3.11", "2.4.1", "1.17.1", "3.0.0", "1.5.3", "3.6.0"),
     "1.9": Environment("1.9.1", "3.11", "2.4.6", "1.17.1", "3.1.2", "1.6.0", "3.6.0"),
+    "1.10": Environment("1.10.0", "3.15", "2.6.0", "1.18.1", "3.1.2", "1.6.0", "3.8.0"),
 }
 
 

@@ -54,13 +54,14 @@ RUNNING = """\
 ## Running it
 
 ```sh
-./dev compat                # everything, in build/compat; the checks take 12 minutes of one core
+./dev compat                # everything, in build/compat; about half an hour on two cores
 .venv/bin/python tests/compat/check.py build/compat/corpus -r 0.20 1.2 -o svm Ridge   # a part
 ```
 
-It needs Python 2.7 and 3.6 to 3.11, from `PATH` or pyenv, or else micromamba to fetch them. A case
-is a line in `tests/compat/cases/`. `./dev compat --fixtures` also renews the sample that the core
-suite checks: some models of each release, each `firkin.compat` class, and `meanings.txt`.
+It needs Python 2.7, 3.6 to 3.11 and 3.15, from `PATH` or pyenv, or else micromamba to fetch them.
+A case is a line in `tests/compat/cases/`. `./dev compat --fixtures` also renews the sample that the
+core suite checks: some models of each release, each `firkin.compat` class, and `meanings.txt`.
+The exit status is 1 if a model differs or fails for a cause that `causes.txt` does not give.
 """
 
 
@@ -88,6 +89,10 @@ def _reason(result):
         if cause and re.search(pattern, f"{result['case']} {result['detail']}"):
             return cause
     return "not explained: " + result["detail"].partition(":")[0]
+
+
+def is_unexplained(result):
+    return result["status"] in ("wrong", "broken") and _reason(result).startswith("not explained")
 
 
 def _exceptions(results, source):

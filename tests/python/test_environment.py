@@ -7,7 +7,6 @@ import pty
 import shlex
 import shutil
 import sys
-import tarfile
 
 import fixtures
 import pytest
@@ -160,9 +159,7 @@ def test_check_compares_with_what_is_installed(tmp_path, claiming):
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("old")
-    with tarfile.open(fixtures.ARCHIVE) as archive:
-        archive.extractall(folder, filter="data")
+    folder = fixtures.unpack(tmp_path_factory.mktemp("old"))
     return lambda release: next(
         it for it in sorted((folder / release).iterdir()) if it.suffix != ".json"
     )

@@ -1,9 +1,6 @@
 """The newest Python, with the scikit-learn 1.10 that the Python of this suite is too old for."""
 
-import json
-import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import check
@@ -25,10 +22,17 @@ def python(tmp_path_factory):
 
 
 def test_the_sweeps_pass_there(python):
-    names = "sklearn_sweep", "sklearn_refusals", "predictor_sweep", "protocols", "stdlib"
+    names = (
+        "sklearn_sweep",
+        "sklearn_refusals",
+        "predictor_sweep",
+        "protocols",
+        "stdlib",
+        "forest_codec",
+    )
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
-    # The catalog's digests are those of 1.9, and of the predictor's sweeps one is enough.
-    chosen = "not every_hook and not as_the_library_does"
+    # Of the predictor's sweeps one is enough.
+    chosen = "not as_the_library_does"
     options = "-q", "-p", "no:cacheprovider", "-k", chosen
     assert " passed" in run(python, "-m", "pytest", *options, *files)
 
@@ -51,6 +55,11 @@ def test_what_is_new_loads_with_no_trust_and_is_not_predicted_in_the_old_way(pyt
             with pytest.raises(firkin.UnsupportedError, match="categorical|logits"):
                 firkin.Predictor(data)
 
+        named = X.assign(kind=X.kind.map("abcde".__getitem__))
+        for model in models:
+            saved = firkin.dumps(model.fit(named, y))
+            assert firkin.verify(saved).status == "identical"
+
         models[1].is_categorical_ = np.array([True])
         with pytest.raises(firkin.CorruptFileError):
             firkin.loads(pickle.dumps(models[1]))
@@ -60,17 +69,16 @@ def test_what_is_new_loads_with_no_trust_and_is_not_predicted_in_the_old_way(pyt
 
 
 def verdicts(python, corpus):
-    results = corpus.with_suffix(".json")
-    subprocess.run([python, COMPAT / "check.py", corpus, "--results", results], capture_output=True)
-    return {(it["release"], it["case"]): it["status"] for it in json.loads(results.read_text())}
+    return fixtures.statuses(fixtures.checked(corpus, python=python)[0])
 
 
 def test_the_old_models_fare_there_as_they_do_here(python, tmp_path):
-    with tarfile.open(fixtures.ARCHIVE) as archive:
-        archive.extractall(corpus := tmp_path / "corpus", filter="data")
-    found = verdicts(python, corpus)
+    found = verdicts(python, corpus := fixtures.unpack(tmp_path))
     assert len(found) > 400
-    expected = {(it["release"], it["case"]): it["expected"] for it in check.entries(corpus)}
+    expected = {
+        (it["release"], it["case"]): "agree" if it["release"] == "1.10" else it["expected"]
+        for it in check.entries(corpus)
+    }
     # A new fit on collinear features is refused or not as the linear algebra rounds.
     differing = {case for (_, case), _ in found.items() ^ expected.items()}
     assert differing <= {"QuadraticDiscriminantAnalysis() @ collinear"}

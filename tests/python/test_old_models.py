@@ -4,10 +4,6 @@ tests/compat has the generator, and `./dev compat` runs all of its models.
 """
 
 import json
-import subprocess
-import sys
-import tarfile
-from pathlib import Path
 
 import datasets
 import environments
@@ -22,15 +18,11 @@ from sklearn.linear_model import LogisticRegression
 import firkin
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-CHECK = Path(fixtures.__file__).with_name("check.py")
 
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("old_models")
-    with tarfile.open(fixtures.ARCHIVE) as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return fixtures.unpack(tmp_path_factory.mktemp("old_models"))
 
 
 def entries(corpus, release="*", name="*"):
@@ -46,22 +38,14 @@ def old(corpus, release, case):
     return firkin.load(entry["path"]), datasets.dataset(entry["data"])
 
 
-def check(corpus, results, *arguments):
-    command = [sys.executable, CHECK, corpus, "--results", results, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert results.exists(), done.stderr
-    return json.loads(results.read_text()), done
-
-
 @pytest.mark.parametrize("series", ["0", "1"])
-def test_old_models_answer_as_they_did_and_are_whole(corpus, series, tmp_path):
+def test_old_models_answer_as_they_did_and_are_whole(corpus, series):
     releases = [release for release in environments.RELEASES if release.startswith(series)]
-    results, done = check(corpus, tmp_path / "results.json", "-r", *releases)
+    results, done = fixtures.checked(corpus, "-r", *releases)
     recorded = [entry for entry in entries(corpus) if entry["release"] in releases]
     expected = {(entry["release"], entry["case"]): entry["expected"] for entry in recorded}
     assert {release for release, _ in expected} == set(releases)
-    found = {(result["release"], result["case"]): result["status"] for result in results}
-    assert found == expected, done.stdout
+    assert fixtures.statuses(results) == expected, done.stdout
 
 
 def test_old_models_answer_natively_as_they_did_or_are_refused(corpus):
@@ -83,7 +67,7 @@ def test_the_checker_reports_a_changed_answer_and_an_unreadable_file(corpus, tmp
     (folder / entry["file"]).write_bytes(entry.pop("path").read_bytes())
     listing = [entry, {**entry, "file": "missing.pkl"}]
     (folder / "linear_model.BayesianRidge.json").write_text(json.dumps(listing))
-    results, done = check(folder.parent, tmp_path / "results.json")
+    results, done = fixtures.checked(folder.parent)
     assert [result["status"] for result in results] == ["wrong", "broken"]
     assert done.returncode == 1
 

@@ -2,12 +2,12 @@
 
 import json
 import os
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 
 import environments
+import fixtures
 import numpy as np
 import pytest
 import sklearn
@@ -33,11 +33,9 @@ def pythons():
 
 def exchange(pythons, saver, loader, folder):
     run_command(pythons[saver], SCRIPTS / "exchange.py", folder / "files" / saver, env=ENVIRONMENT)
-    results = folder / "results.json"
-    command = [pythons[loader], SCRIPTS / "check.py", folder / "files", "--results", results]
-    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+    results, done = fixtures.checked(folder / "files", python=pythons[loader], env=ENVIRONMENT)
     assert done.returncode == 0, done.stdout + done.stderr
-    return json.loads(results.read_text())
+    return results
 
 
 def share_that_agrees(results):

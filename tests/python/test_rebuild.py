@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
 
 import fixtures
 import pytest
@@ -91,8 +90,7 @@ def test_a_conda_environment_comes_back_build_for_build(receiver, tmp_path):
 
 
 def test_an_old_pickle_gets_an_environment_in_which_pickle_reads_it(receiver, tmp_path):
-    with tarfile.open(fixtures.ARCHIVE) as archive:
-        archive.extractall(tmp_path, filter="data")
+    fixtures.unpack(tmp_path)
     file = min(it for it in tmp_path.glob("0.22/*.pkl") if it.read_bytes().startswith(b"\x80"))
     script = f"import pickle; pickle.load(open({str(file)!r}, 'rb')); {VERSIONS}"
     status, output, errors = firkin_at(receiver, "run", "-y", file, "--", "python", "-c", script)
