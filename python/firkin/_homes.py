@@ -18,18 +18,19 @@ def is_installed(module: object) -> bool:
     file = getattr(found, "__dict__", {}).get("__file__")
     if package == "firkin" or not isinstance(file, str):
         folders = getattr(found, "__dict__", {}).get("__path__", ())
-        own_folder = any(not _is_library_file(f"{each}/_.py", module, 1) for each in folders)
+        own_folder = any(not _is_library_file(f"{each}/__init__.py", module) for each in folders)
         return found is not None and (package == "firkin" or not own_folder)
     # Some modules go by a second name: from Python 3.13, collections.abc is _collections_abc.py.
     own_name = getattr(vars(found).get("__spec__"), "name", module)
-    return _is_library_file(file, own_name, int(os.path.basename(file) == "__init__.py"))
+    return _is_library_file(file, own_name)
 
 
 @functools.lru_cache(maxsize=4096)
-def _is_library_file(file: str, module: str, inside_package: int) -> bool:
+def _is_library_file(file: str, module: str) -> bool:
     parts = os.path.abspath(file).split(os.sep)
     if not file.endswith(".py") or not _LIBRARY_FOLDERS.isdisjoint(parts):
         return True
+    inside_package = parts[-1] == "__init__.py"
     root = os.sep.join(parts[: -(module.count(".") + 1 + inside_package)])
     return _holds_libraries(root)
 

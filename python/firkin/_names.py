@@ -34,6 +34,7 @@ _PORTABLE_NAMES = {
     Name("annotationlib", "ForwardRef"): Name("typing", "ForwardRef"),
 }
 _PORTABLE_HOMES = {"pathlib._local": "pathlib"}
+_METHODS = (types.MethodType, types.BuiltinMethodType)
 # Where to look first for an object that does not say which module it is from.
 _LIKELY_HOMES = ("builtins", "numpy", "scipy.special")
 
@@ -62,7 +63,7 @@ def declared_name(obj: object) -> Name | None:
     if not callable(obj) or not isinstance(qualname, str):
         return None
     owner = getattr(obj, "__self__", None)
-    if isinstance(obj, types.MethodType | types.BuiltinMethodType) and isinstance(owner, type):
+    if isinstance(obj, _METHODS) and isinstance(owner, type):
         return Name(owner.__module__, f"{owner.__qualname__}.{obj.__name__}")
     return Name(_module_of(obj, qualname), qualname)
 
@@ -96,7 +97,7 @@ def leads_to(name: Name, obj: object) -> bool:
     except (ImportError, AttributeError, ValueError):
         return False
     # A class method is bound anew on each look-up.
-    is_method = isinstance(obj, types.MethodType | types.BuiltinMethodType)
+    is_method = isinstance(obj, _METHODS)
     return found is obj or (is_method and found == obj)
 
 
