@@ -99,5 +99,7 @@ def test_what_changed_in_1_10_goes_both_ways(python, upward, tmp_path):
     )
     found = verdicts(loader, tmp_path / "corpus")
     assert len(found) > 100
+    categorical = {key for key in found if "categorical_features" in key[1]}
+    assert {found.pop(key) for key in categorical} == (set() if upward else {"refused"})
     others = {(case.partition("(")[0], it) for (_, case), it in found.items() if it != "agree"}
     assert others == (set() if upward else {("CalibratedClassifierCV", "refused")})
