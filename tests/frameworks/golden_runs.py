@@ -20,7 +20,9 @@ class Torch:
         import torch
         from torch import nn
 
-        model = nn.Sequential(nn.Linear(4, 6), nn.BatchNorm1d(6), nn.GELU(), nn.Linear(6, 1))
+        # A bias's gradient would be mere rounding here, which Adam magnifies and CPUs differ in.
+        first = nn.Linear(4, 6, bias=False)
+        model = nn.Sequential(first, nn.BatchNorm1d(6), nn.GELU(), nn.Linear(6, 1))
         optimizer = torch.optim.AdamW(model.parameters(), 0.05)
         return model, optimizer, torch.optim.lr_scheduler.StepLR(optimizer, 1, 0.5)
 
