@@ -92,7 +92,7 @@ class Gpflow:
 
         kernel = gpflow.kernels.Matern32() + gpflow.kernels.Linear()
         model = gpflow.models.GPR((X.astype(float), Y.astype(float)), kernel)
-        return model, tf_keras.optimizers.Adam(0.05), tf.random.Generator.from_seed(1)
+        return model, tf_keras.optimizers.Adam(0.3), tf.random.Generator.from_seed(1)
 
     def step(self, run):
         model, optimizer, random = run
