@@ -101,6 +101,8 @@ def use(data, rows):
     # What a prediction costs is not promised, so running out of either is no finding.
     signal.alarm(10)
     resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+    # A changed `verbose` prints, and any line would be taken for a death.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     try:
         model = firkin.loads(data)
     except firkin.Error:
