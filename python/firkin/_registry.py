@@ -61,10 +61,9 @@ def registration_of(cls: type) -> Registration | None:
 def transient_names(cls: type) -> frozenset[str]:
     names: frozenset[str] = frozenset()
     for base in cls.__mro__:
-        own = base.__dict__
-        if "__firkin_transient__" in own:
-            names |= _attribute_names(own["__firkin_transient__"])
-        if (STORED in own or base in _registrations) and (registration := registration_of(base)):
+        if "__firkin_transient__" in base.__dict__:
+            names |= _attribute_names(base.__dict__["__firkin_transient__"])
+        if registration := registration_of(base):
             names |= registration.transient
     return names
 
